@@ -54,7 +54,7 @@ SENDSETS_MAIL_OAUTH: dict[str, dict[str, str]] = {
     | {"tenant": env.str("SENDSETS_MICROSOFT_TENANT", "") or "common"},
 }
 SENDSETS_METRICS_TOKEN: str = env.str("SENDSETS_METRICS_TOKEN", "")
-# Each busy thread uses a database connection. These defaults together fit PostgreSQL's limit of
+# Each thread may hold a database connection. These defaults together fit PostgreSQL's limit of
 # 100, and leave the worker a few spare threads while 50 mailboxes are sending.
 WEB_THREADS: int = max(1, env.int("SENDSETS_WEB_THREADS", 32))
 WORKER_THREADS: int = max(1, env.int("SENDSETS_WORKER_THREADS", 60))
@@ -270,6 +270,8 @@ else:
     CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": DATA_DIR / "broker"}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+# Or Celery would open a database connection for each task. `server.worker` closes the old ones.
+CELERY_DB_REUSE_MAX = 1_000_000
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False  # Periodic sweeps recover from a lost message.
 CELERY_BEAT_SCHEDULE = {

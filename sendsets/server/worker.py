@@ -10,6 +10,7 @@ from typing import Any
 from celery import beat, schedules, signals
 from celery.exceptions import SecurityWarning
 from django.conf import settings
+from django.db import close_old_connections
 
 from sendsets.celery import app
 from sendsets.config import logging_config
@@ -27,11 +28,18 @@ def mark_log_lines(task_id: str, **_: Any) -> None:
     logging_config.request_id.set(task_id)
 
 
+def drop_old_connection(**_: Any) -> None:
+    """A thread keeps its database connection between tasks, on the same terms as for requests."""
+    close_old_connections()
+
+
 def run_worker(*, with_beat: bool) -> int:
     """Run tasks until SIGTERM, finish those in progress, and return the exit status."""
     child_processes.exit_with_supervisor()
     data_dir_lock.shared_lock()
     db_tuning.limit_statements()
+    signals.task_prerun.connect(drop_old_connection)
+    signals.task_postrun.connect(drop_old_connection)
     logging.captureWarnings(True)
     # Celery's warning about root names an option that we lack. `sendsets doctor` gives our own.
     warnings.filterwarnings("ignore", category=SecurityWarning)
