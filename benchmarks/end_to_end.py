@@ -14,9 +14,10 @@ import statistics
 import time
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
+from pathlib import Path
 
 from benchmarks.bad_mailboxes.servers import mail_servers
-from benchmarks.installation import installation
+from benchmarks.installation import installation, keep
 from benchmarks.processes import cpu_seconds, resident_megabytes
 
 ONE_REPLY_IN = 33
@@ -97,7 +98,7 @@ def wait_for_first_reading(recipients, worker):
     from outreach.mailboxes.models import Mailbox
 
     began = datetime.now(UTC)
-    while Mailbox.objects.filter(last_read_at__lt=began).exists():
+    while Mailbox.objects.filter(last_read_at=None).exists():
         assert worker.poll() is None, "The worker has ended."
         assert datetime.now(UTC) - began < timedelta(minutes=5), "A mailbox was never read."
         recipients.poll()
@@ -149,12 +150,17 @@ def measure(workers, recipients, warm_up, seconds):
 
 def main(options):
     began = time.monotonic()
-    with mail_servers(options.mailboxes) as servers, installation() as service:
+    name = f"sendsets_end_to_end_{options.mailboxes}_{options.campaigns}_{options.leads}"
+    kept = options.keep / name if options.keep and (options.keep / name).exists() else None
+    with mail_servers(options.mailboxes) as servers, installation(kept) as service:
         from benchmarks.large import launched
 
-        mailboxes = launched.connect(servers.ports, options.gap)
-        launched.launch(mailboxes, options.campaigns, options.leads)
-        print(f"Filled in {time.monotonic() - began:.0f} s.", flush=True)
+        if not kept:
+            launched.launch(launched.connect(servers.ports), options.campaigns, options.leads)
+            if options.keep:
+                keep(service, options.keep / name)
+        mailboxes = launched.move_to(servers.ports, options.gap)
+        print(f"{'Copied' if kept else 'Filled'} in {time.monotonic() - began:.0f} s.", flush=True)
         recipients, workers = Recipients(servers, mailboxes), [service.spawn("worker", "--beat")]
         try:
             wait_for_first_reading(recipients, workers[0])
@@ -168,6 +174,7 @@ def main(options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--keep", type=Path, help="Keep the filled database, with its keys here.")
     parser.add_argument("--mailboxes", type=int, default=1000)
     parser.add_argument("--campaigns", type=int, default=100)
     parser.add_argument("--leads", type=int, default=1_000_000)

@@ -29,24 +29,33 @@ FROM generate_series(0::bigint, {size} - 1) i, LATERAL (
 """
 
 
-def connect(ports, gap):
+def connect(ports):
     """Connect a mailbox for each pair of SMTP and IMAP ports. All but the first are copies."""
-    logins = [
-        {
-            "email": f"box{n}@example.org",
-            "smtp_url": f"smtp://127.0.0.1:{smtp}",
-            "imap_url": f"imap://127.0.0.1:{imap}",
-        }
-        for n, (smtp, imap) in enumerate(ports)
-    ]
-    first = connect_mailbox(Workspace.objects.get(), OPERATOR, password="unused", **logins[0])
-    Mailbox.objects.update(min_gap=gap, ramp=False, daily_limit=10_000, last_read_at=now())
+    urls = _urls(*ports[0])
+    first = connect_mailbox(
+        Workspace.objects.get(), OPERATOR, email="box0@example.org", password="unused", **urls
+    )
+    Mailbox.objects.update(ramp=False, daily_limit=10_000, last_read_at=now())
     shared = Mailbox.objects.values().get(pk=first.pk)
     del shared["id"], shared["public_id"]
     Mailbox.objects.bulk_create(
-        Mailbox(**shared | login | {"username": login["email"]}) for login in logins[1:]
+        Mailbox(**shared | dict.fromkeys(("email", "username"), f"box{n}@example.org"))
+        for n in range(1, len(ports))
     )
     return list(Mailbox.objects.order_by("pk"))
+
+
+def move_to(ports, gap):
+    """Point the mailboxes at this run's servers. They send nothing until they have been read."""
+    mailboxes = list(Mailbox.objects.order_by("pk"))
+    for mailbox, pair in zip(mailboxes, ports, strict=True):
+        changes = _urls(*pair) | {"min_gap": gap, "last_read_at": None}
+        Mailbox.objects.filter(pk=mailbox.pk).update(**changes)
+    return mailboxes
+
+
+def _urls(smtp, imap):
+    return {"smtp_url": f"smtp://127.0.0.1:{smtp}", "imap_url": f"imap://127.0.0.1:{imap}"}
 
 
 def launch(mailboxes, campaign_count, lead_count):
