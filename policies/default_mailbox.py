@@ -1,10 +1,20 @@
 """Chooses the sending mailbox when the caller does not name one."""
 
+from outreach.accounts import quick_queries
 from outreach.errors import NotFound
 from outreach.mailboxes.models import Mailbox
-from outreach.mailboxes.selectors import connected
 from policies.callers import Caller
-from policies.models import PolicyMailbox
+
+BEST_MAILBOX = f"""
+    SELECT {quick_queries.columns(Mailbox)} FROM mailboxes_mailbox
+    WHERE workspace_id = %s AND status <> '{Mailbox.Status.DISCONNECTED}'
+    ORDER BY kind = '{Mailbox.Kind.SANDBOX}', status <> '{Mailbox.Status.ACTIVE}', id NOT IN (
+        SELECT named.mailbox_id FROM policies_policymailbox named
+        JOIN policies_sendpolicy p ON p.id = named.policy_id AND p.enabled
+        JOIN policies_permissiongrant g ON g.id = p.grant_id AND g.actor_id = %s
+    ), id
+    LIMIT 1
+"""
 
 
 def default_mailbox(caller: Caller) -> Mailbox:
@@ -12,15 +22,10 @@ def default_mailbox(caller: Caller) -> Mailbox:
 
     A paused real mailbox is still preferred to a sandbox, whose mail would reach nobody.
     """
-    mailboxes = list(connected(caller.workspace).order_by("pk"))
-    if not mailboxes:
-        raise NotFound(
-            "This workspace has no mailbox to send from.",
-            "Ask an admin to connect one, in the dashboard or with `sendsets mailbox connect`.",
-            code="no_mailbox",
-        )
-    if len(mailboxes) == 1:
-        return mailboxes[0]
-    rows = PolicyMailbox.objects.filter(policy__grant__actor=caller.actor, policy__enabled=True)
-    named = set(rows.values_list("mailbox_id", flat=True))
-    return min(mailboxes, key=lambda box: (box.is_sandbox, not box.is_active, box.pk not in named))
+    for row in quick_queries.run(BEST_MAILBOX, [caller.workspace.pk, caller.actor.pk]):
+        return quick_queries.to_instance(Mailbox, row)
+    raise NotFound(
+        "This workspace has no mailbox to send from.",
+        "Ask an admin to connect one, in the dashboard or with `sendsets mailbox connect`.",
+        code="no_mailbox",
+    )

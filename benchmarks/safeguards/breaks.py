@@ -109,8 +109,8 @@ BREAKS = [
     Break(
         "budget-lock",
         "policies/locks.py",
-        '.select_for_update(no_key=True, of=["self"])',
-        "",
+        "quick_queries.locked(Actor, actor.pk)",
+        "Actor.objects.get(pk=actor.pk)",
         "tests/policies/gate/test_races.py::test_fifty_calls_against_a_limit_of_ten_send_ten",
         needs_postgres=True,
     ),

@@ -8,6 +8,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from outreach.accounts import quick_queries
 from outreach.accounts.models import Workspace
 from outreach.contacts.models import MAY_OPT_OUT, UNSEEN, ReplyRecord
 from outreach.events import journal
@@ -42,8 +43,10 @@ def records_among(
     for address in addresses:
         for spelling in {address, without_tag(address)}:
             by_hash[workspace.keyed_hash(spelling)].append(address)
-    found = defaultdict(list)
     # The hash uses the workspace's key, so no workspace filter is needed.
+    if not quick_queries.exists(ReplyRecord, address_hash=by_hash):
+        return {}
+    found = defaultdict(list)
     for record in ReplyRecord.objects.filter(which, address_hash__in=by_hash):
         for address in by_hash[record.address_hash]:
             found[address].append(record)

@@ -6,6 +6,7 @@ from functools import partial
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from outreach.accounts import quick_queries
 from outreach.accounts.lookup import find
 from outreach.accounts.models import Workspace
 from outreach.contacts.models import Contact, Sharing, Suppression
@@ -21,8 +22,8 @@ SAME_PERSON = "same_person"
 SHARED = "shared_list"
 """The only cause that is shown for an entry of another workspace."""
 
-OwnedList = tuple[Workspace, QuerySet[Suppression]]
-"""Entries, and the workspace whose key made their hashes."""
+OwnedList = tuple[Workspace, QuerySet[Suppression] | None]
+"""A workspace, whose key made the hashes, and which of its entries apply. None means all."""
 
 
 def hashes_covering(workspace: Workspace, value: str) -> set[str]:
@@ -44,8 +45,7 @@ def suppressions_of(workspace: Workspace, value: str) -> QuerySet[Suppression]:
 
 def suppressed_among(workspace: Workspace, addresses: Iterable[str]) -> set[str]:
     """Return the addresses on its own list or a shared one. Pass a few thousand at most."""
-    own = workspace, Suppression.objects.filter(workspace=workspace)
-    return _covered(addresses, [own, *_shared_lists(workspace)])
+    return _covered(addresses, [(workspace, None), *_shared_lists(workspace)])
 
 
 def shared_among(workspace: Workspace, addresses: Iterable[str]) -> set[str]:
@@ -59,14 +59,17 @@ def causes_of(workspace: Workspace, address: str) -> list[str]:
 
 
 def active_partners(workspace: Workspace) -> list[Workspace]:
-    sides = Sharing.objects.filter(workspace=workspace, status=Sharing.Status.ACTIVE)
-    return [side.partner for side in sides.select_related("partner").order_by("partner")]
+    active = Sharing.Status.ACTIVE
+    partners = quick_queries.values(Sharing, "partner", workspace=workspace.pk, status=active)
+    return quick_queries.instances(Workspace, id=partners)
 
 
 def _shared_lists(workspace: Workspace) -> list[OwnedList]:
     """Return the entries of other workspaces that apply here. A hard bounce is nobody's wish."""
+    if not quick_queries.exists(Sharing, workspace=workspace.pk):
+        return []
     binding = Q(status=Sharing.Status.ACTIVE) | Q(kept_up_to__isnull=False)
-    lists = []
+    lists: list[OwnedList] = []
     for side in Sharing.objects.filter(binding, workspace=workspace).select_related("partner"):
         rows = Suppression.objects.filter(workspace=side.partner)
         rows = rows.exclude(cause=Suppression.Cause.HARD_BOUNCE)
@@ -88,7 +91,11 @@ def _listed(names: set[str], lists: list[OwnedList]) -> set[str]:
     listed: set[str] = set()
     for owner, rows in lists:
         by_hash = {owner.keyed_hash(name): name for name in names}
-        found = rows.filter(value_hash__in=by_hash).values_list("value_hash", flat=True)
+        found = quick_queries.values(
+            Suppression, "value_hash", workspace=owner.pk, value_hash=by_hash
+        )
+        if found and rows is not None:
+            found = list(rows.filter(value_hash__in=found).values_list("value_hash", flat=True))
         listed.update(map(by_hash.__getitem__, found))
     return listed
 

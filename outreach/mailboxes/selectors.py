@@ -4,13 +4,13 @@ from collections import defaultdict
 
 from django.db.models import QuerySet
 
-from outreach.accounts.lookup import find
+from outreach.accounts.lookup import find_quickly
 from outreach.accounts.models import Workspace
 from outreach.mailboxes.models import Mailbox
 
 
 def get_mailbox(workspace: Workspace, mailbox_id: str) -> Mailbox:
-    return find(Mailbox.objects.all(), workspace, mailbox_id, "Call list_mailboxes for the ids.")
+    return find_quickly(Mailbox, workspace, mailbox_id, "Call list_mailboxes for the ids.")
 
 
 def connected(workspace: Workspace) -> QuerySet[Mailbox]:

@@ -3,11 +3,12 @@
 from datetime import datetime
 from typing import Any
 
+from outreach.accounts import quick_queries
 from outreach.accounts.models import Actor
 from outreach.outbox import reasons
 from outreach.outbox.models import Permit
 from policies.actions.base import ExecutionContext
-from policies.models import KEY_EXPIRY, PermissionGrant, SendPolicy
+from policies.models import SendPolicy
 
 
 def campaign_permit(context: ExecutionContext, campaign_id: str, *, lets_in: bool) -> Permit:
@@ -39,7 +40,12 @@ def mail_terms(policy: SendPolicy | None, key_ends_at: datetime | None) -> dict[
 
 
 def key_expiry(actor: Actor) -> datetime | None:
-    return PermissionGrant.objects.filter(actor=actor).values_list(KEY_EXPIRY, flat=True).first()
+    sql = """
+        SELECT k.expires_at FROM policies_permissiongrant g
+        JOIN policies_apikey k ON k.grant_id = COALESCE(g.first_id, g.id) WHERE g.actor_id = %s
+    """
+    rows = quick_queries.run(sql, [actor.pk])
+    return quick_queries.to_time(rows[0][0]) if rows else None
 
 
 def _write(context: ExecutionContext, **fields: Any) -> Permit:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import accumulate
 
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import QuerySet
 
+from outreach.accounts import quick_queries
 from outreach.mail.addresses import domain_of
 from outreach.outbox.models import State
 from policies.actions.base import PolicyRequest
@@ -58,12 +59,22 @@ def usage(policy: SendPolicy, at: datetime) -> BudgetUsage:
 
 def affords(policy: SendPolicy, request: PolicyRequest) -> bool:
     # The plain sum is never below the exact figure, so far from the limit it is enough.
-    rough = _reservations_near(policy, request.counts_at).aggregate(
-        recipients=Sum("recipients", default=0), actions=Count("*")
+    at = request.counts_at
+    return _fits(policy, request, _plain_sum(policy, at)) or _fits(
+        policy, request, usage(policy, at)
     )
-    return _fits(policy, request, BudgetUsage(**rough)) or _fits(
-        policy, request, usage(policy, request.counts_at)
-    )
+
+
+def _plain_sum(policy: SendPolicy, at: datetime) -> BudgetUsage:
+    """Add up all the rows of `_reservations_near`."""
+    capabilities = policy.covered_capabilities
+    sql = f"""
+        SELECT COALESCE(SUM(recipients), 0), COUNT(*) FROM policies_reservation
+        WHERE grant_id = %s AND counts_at > %s AND counts_at < %s
+        AND capability IN ({quick_queries.placeholders(capabilities)})
+    """
+    [totals] = quick_queries.run(sql, [policy.grant_id, at - DAY, at + DAY, *capabilities])
+    return BudgetUsage(*totals)
 
 
 def _fits(policy: SendPolicy, request: PolicyRequest, used: BudgetUsage) -> bool:

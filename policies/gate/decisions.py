@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 
 from django.db.models import Q
 
+from outreach.accounts import quick_queries
 from outreach.accounts.models import Actor
 from outreach.campaigns.preflight.content_flags import Findings
 from outreach.errors import Reason
@@ -94,6 +95,8 @@ def blocks_of(action: Action, actor: Actor, now: datetime) -> list[Reason]:
 
 
 def _earlier_send(caller: Caller, action: Action, fingerprint: str) -> Send | None:
+    if not quick_queries.exists(Send, actor=caller.actor.pk, fingerprint=fingerprint):
+        return None
     since = caller.now - RETRY_WINDOW
     recent = Q(created_at__gt=since) | Q(handed_over_at__gt=since) | Q(state__in=STOPPABLE)
     applies = (recent & ~Q(state__in=NEVER_LEFT)) | Q(resent_at__gt=since)
@@ -110,7 +113,7 @@ def _latest_try(send: Send) -> Send:
 
 
 def _earlier_request(caller: Caller, action: Action, fingerprint: str) -> Approval | None:
-    if caller.grant is None:
+    if caller.grant is None or not quick_queries.exists(Approval, fingerprint=fingerprint):
         return None
     recent = Q(decided_at__gt=caller.now - RETRY_WINDOW)
     still_applies = (

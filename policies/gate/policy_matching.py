@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
+from outreach.accounts import quick_queries
 from outreach.errors import Reason
 from outreach.mail.addresses import domain_of, routes_on
 from policies.actions.base import PolicyRequest
 from policies.actions.permits import key_expiry
 from policies.gate import budgets
-from policies.models import PermissionGrant, SendPolicy
+from policies.models import PermissionGrant, PolicyMailbox, SendPolicy
 from policies.permissions import Capability
 
 ASK = "Give the approval link to a person"
@@ -30,7 +31,8 @@ def find_matching_policy(
     if request.needs_a_person:
         return [request.needs_a_person]
     refusals = []
-    for policy in grant.policies.filter(enabled=True).order_by("pk"):
+    for policy in quick_queries.instances(SendPolicy, grant=grant.pk, enabled=True):
+        policy.grant = grant
         violations = list(_policy_violations(policy, capability, request))
         if not violations:
             expires_at = key_expiry(grant.actor)
@@ -71,7 +73,7 @@ def _policy_violations(
             "The send policy covers only certain campaigns.",
             f"{ASK}; get_send_policy lists the campaigns that need no approval.",
         )
-    allowed = set(policy.policymailbox_set.values_list("mailbox_id", flat=True))
+    allowed = set(quick_queries.values(PolicyMailbox, "mailbox", policy=policy.pk))
     if allowed and not allowed.issuperset(mailbox.pk for mailbox in request.mailboxes):
         yield Reason(
             "mailbox_not_allowed",
