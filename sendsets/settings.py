@@ -141,6 +141,7 @@ else:
     }
 DATABASES["default"] |= {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
 if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
+    DATABASES["default"]["ENGINE"] = "sendsets.server.sqlite"
     DATABASES["default"]["OPTIONS"] = {
         # Use FULL: if a power cut could undo a recorded hand-over, the mail would be sent twice.
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
