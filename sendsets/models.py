@@ -13,7 +13,10 @@ class Heartbeat(models.Model):
 
 
 class FormReceipt(models.Model):
-    """Shows that a form has been sent, so that a repeat of it does nothing."""
+    """Shows that a form has been sent, so that a repeat of it does nothing.
+
+    A row also serves as the lock of an edit form while it is being saved.
+    """
 
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(auto_now_add=True)

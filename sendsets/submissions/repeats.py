@@ -29,6 +29,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from outreach.events.waiting import step_aside
 from sendsets.models import FormReceipt
+from sendsets.submissions import edit_lock
 
 FIELD = "_once"
 INCIDENTAL = {"csrfmiddlewaretoken", "_pressed"}
@@ -124,8 +125,8 @@ def record_answers(
     def middleware(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)
         if claimed := request.META.pop("sendsets.submission", None):
-            submission, watching = claimed
-            watching.close()
+            submission, held = claimed
+            held.close()
             submission.finish(response)
         return response
 
@@ -148,9 +149,11 @@ class RepeatMiddleware(MiddlewareMixin):
         submission = Submission.of(request, request.user.pk)
         if answer := submission.claim_or_answer(request):
             return answer
-        watching = ExitStack()
-        watching.enter_context(connection.execute_wrapper(submission.note_write))
-        request.META["sendsets.submission"] = submission, watching
+        held = ExitStack()
+        if edit_lock.is_guarded(request):
+            held.enter_context(edit_lock.locked(request))
+        held.enter_context(connection.execute_wrapper(submission.note_write))
+        request.META["sendsets.submission"] = submission, held
         return None
 
 

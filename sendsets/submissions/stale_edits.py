@@ -16,9 +16,9 @@ from django.utils.text import Truncator
 
 from outreach.accounts.ids import digest_of
 from outreach.errors import Conflict
+from sendsets.submissions.edit_lock import SHOWN_FIELD, STATE_FIELD
 from sendsets.submissions.repeats import PREVIEWS
 
-FIELD, STATE_FIELD = "_shown", "_state"
 CHANGED = "Nothing was saved, because this has changed since you opened it."
 TRY_AGAIN = "What you typed is still here. Check it, then save again."
 
@@ -78,7 +78,7 @@ class GuardsEdits(forms.BaseForm):
         return type(self).__name__ + (self.prefix or "")
 
     def _shown_before(self) -> dict[str, Any]:
-        for text in self.data.getlist(FIELD) if isinstance(self.data, QueryDict) else ():
+        for text in self.data.getlist(SHOWN_FIELD) if isinstance(self.data, QueryDict) else ():
             try:
                 return dict(json.loads(text)[self._name()])
             except (ValueError, LookupError, TypeError, RecursionError):

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
-from sendsets.submissions import repeats, stale_edits
+from sendsets.submissions import edit_lock, repeats, stale_edits
 from sendsets.submissions.typed_text import typed_in
 
 register = template.Library()
@@ -30,7 +30,7 @@ def post_fields(context: template.Context) -> SafeString:
 @register.simple_tag
 def shown_state(state: object) -> SafeString:
     """Render what `require_state` compares."""
-    return _inputs([(stale_edits.STATE_FIELD, stale_edits.state_digest(state))])
+    return _inputs([(edit_lock.STATE_FIELD, stale_edits.state_digest(state))])
 
 
 @register.simple_tag(takes_context=True)
@@ -53,7 +53,7 @@ def _fields(context: template.Context) -> list[tuple[str, str]]:
     return [
         ("csrfmiddlewaretoken", context.get("csrf_token") or ""),
         (repeats.FIELD, repeats.new_token()),
-        *((stale_edits.FIELD, form.shown_values()) for form in edits),
+        *((edit_lock.SHOWN_FIELD, form.shown_values()) for form in edits),
     ]
 
 
