@@ -33,6 +33,7 @@ from policies.review.approvals import Blocked
 from sendsets.dashboard.access import PageRequest, has_role, page
 from sendsets.dashboard.forms import Text, problems_on
 from sendsets.dashboard.paging import paginate
+from sendsets.submissions.stale_edits import require_state
 from tools.send_arguments import MAX_BODY_LENGTH
 
 SNOOZE = timedelta(days=3)
@@ -119,6 +120,7 @@ def mark(request: PageRequest, thread: Thread) -> HttpResponse:
 @page(get=None, post=Role.APPROVER, of=Message)
 def correct(request: PageRequest, message: Message) -> HttpResponse:
     caller = request.caller
+    require_state(request, message.kind + message.corrected_intent)
     kind_corrections.correct_kind(message, request.POST.get("kind", ""), caller.author, caller.now)
     messages.success(request, "Corrected. The effects of the earlier classification are undone.")
     return redirect("thread", message.thread.public_id)
@@ -127,6 +129,7 @@ def correct(request: PageRequest, message: Message) -> HttpResponse:
 @page(get=None, post=Role.APPROVER, of=Message)
 def set_intent(request: PageRequest, message: Message) -> HttpResponse:
     caller = request.caller
+    require_state(request, message.kind + message.corrected_intent)
     correct_intent(message, request.POST.get("intent", ""), caller.author, caller.now)
     messages.success(request, "The intent is saved.")
     return redirect("thread", message.thread.public_id)

@@ -248,6 +248,24 @@ def test_resume_does_not_lift_a_mailboxs_pause_for_another_reason(client, sandbo
     assert sandbox.is_active
 
 
+@pytest.mark.parametrize("theirs", [{"kind": "opt_out"}, {"intent": "possible_opt_out"}])
+@pytest.mark.parametrize("mine", [{"kind": "auto_reply"}, {"intent": "interested"}])
+def test_a_stale_page_does_not_undo_a_colleagues_correction(client, approver, thread, mine, theirs):
+    page, colleague = f"/inbox/{thread.public_id}/", signed_in(approver)
+    reply = Message.objects.filter(pk=Message.objects.get(kind="reply").pk)
+    stale = form_with(client.get(page), *mine)
+    form_with(colleague.get(page), *theirs).filled(**theirs).send(colleague)
+    assert CHANGED in stale.filled(**mine).send(client, follow=True).text
+    assert theirs.items() <= {"kind": reply.get().kind, "intent": reply.get().intent}.items()
+
+
+def test_a_late_prediction_does_not_refuse_a_correction(client, thread):
+    form = form_with(client.get(f"/inbox/{thread.public_id}/"), "intent")
+    Message.objects.filter(kind="reply").update(predicted_intent="not_now")
+    form.filled(intent="referral").send(client)
+    assert Message.objects.get(kind="reply").intent == "referral"
+
+
 def test_a_stale_list_of_members_gives_no_role_back(client, approver):
     target = f"/workspace/members/{approver.actor.public_id}/role/"
     stale = form_to(client, "/workspace/", target)
