@@ -111,6 +111,12 @@ class SendView(SendSummary):
     """For a reply, the message of its thread that it answers."""
     detail: Personal[Untrusted[str]]
     """The mail server's last response."""
+    resent_at: IfAny[datetime] = None
+    """When a member sent this failed mail again. Do not repeat it."""
+    resent_as: IfAny[str] = None
+    """The id of the new send. A campaign's mail has none."""
+    dismissed_at: IfAny[datetime] = None
+    """When a member dismissed this failure."""
 
 
 class SendPage(Page):
@@ -168,6 +174,9 @@ def get_send(caller: Caller, args: OneSend) -> SendView:
         edited=edited,
         detail=send.detail,
         answers_message_id=answers.first(),
+        resent_at=send.resent_at,
+        resent_as=send.resent_as or None,
+        dismissed_at=send.dismissed_at,
     )
 
 

@@ -65,6 +65,22 @@ def test_a_failed_mail_goes_once_more_in_the_members_name(client, admin, agent, 
     assert "send failed" not in client.get("/").text
 
 
+def test_its_agent_sees_what_a_member_did_about_it(client, agent, failed):
+    def seen():
+        send = agent.call("get_send", send_id=failed.split("/")[2])
+        assert send["status"] == "failed"
+        return {
+            name: send[name] for name in send.keys() & {"dismissed_at", "resent_at", "resent_as"}
+        }
+
+    assert seen() == {}
+    press(client, failed, "dismiss")
+    assert seen().keys() == {"dismissed_at"}
+    press(client, failed, "again")
+    assert seen()["resent_at"]
+    assert seen()["resent_as"] == Send.objects.get(state="sent").public_id
+
+
 def test_its_agents_retry_then_sends_no_further_copy(client, agent, failed, smtp):
     press(client, failed, "again")
     assert agent.compose()["duplicate"]
