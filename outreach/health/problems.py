@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -37,12 +38,14 @@ class Concern:
         return self.count == MOST_COUNTED
 
 
+def capped_count(workspace: Workspace, rows: QuerySet[Any], *conditions: Q) -> int:
+    """Count the workspace's matching rows, up to `MOST_COUNTED`."""
+    return rows.filter(*conditions, workspace=workspace)[:MOST_COUNTED].count()
+
+
 def problems_of(workspace: Workspace, now: datetime, *, is_admin: bool = True) -> list[Concern]:
     """Return the workspace's problems, worst first. Only admins can open the webhooks' pages."""
-
-    def count(rows: QuerySet[Any], condition: Q) -> int:
-        return rows.filter(condition, workspace=workspace)[:MOST_COUNTED].count()
-
+    count = partial(capped_count, workspace)
     mailboxes = mailboxes_with_health(workspace, now)
     found = [
         Concern(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
@@ -13,7 +14,7 @@ from django.utils import timezone
 from outreach.accounts.models import Member, Role, Workspace
 from outreach.campaigns.reports.statistics import workspace_stats
 from outreach.contacts.models import MAY_OPT_OUT, Contact, Sharing
-from outreach.health.problems import MOST_COUNTED, Concern, problems_of
+from outreach.health.problems import Concern, capped_count, problems_of
 from outreach.inbox.incoming.hold_decisions import describe, one_per_reply
 from outreach.inbox.models import Thread
 from outreach.inbox.selectors import snoozed
@@ -62,41 +63,38 @@ def concerns_of(member: Member, now: datetime, *, names_workspace: bool) -> list
 
 
 def _waiting_work(workspace: Workspace, now: datetime) -> list[Concern]:
-    def concern(rows: QuerySet[Any], one: str, many: str, url: str, tone: str) -> Concern:
-        count = rows.filter(workspace=workspace)[:MOST_COUNTED].count()
-        return Concern(count, one, many, url, tone)
-
+    count = partial(capped_count, workspace)
     found = [
-        concern(
-            one_per_reply(workspace, MAY_OPT_OUT),
+        Concern(
+            count(one_per_reply(workspace, MAY_OPT_OUT)),
             one="reply may be an opt-out",
             many="replies may be opt-outs",
             url="/holds/",
             tone="warn",
         ),
-        concern(
-            one_per_reply(workspace, ONLY_UNSEEN),
+        Concern(
+            count(one_per_reply(workspace, ONLY_UNSEEN)),
             one="unseen reply holds new mail",
             many="unseen replies hold new mail",
             url="/holds/?unseen",
             tone="info",
         ),
-        concern(
-            Approval.objects.filter(Approval.waiting(now)),
+        Concern(
+            count(Approval.objects.filter(Approval.waiting(now))),
             one="request waits for a decision",
             many="requests wait for a decision",
             url="/approvals/",
             tone="info",
         ),
-        concern(
-            snoozed(Thread.objects.filter(needs_reply=True), now, wanted=False),
+        Concern(
+            count(snoozed(Thread.objects.filter(needs_reply=True), now, wanted=False)),
             one="reply needs an answer",
             many="replies need an answer",
             url="/inbox/",
             tone="good",
         ),
-        concern(
-            Sharing.objects.filter(open_invitation()),
+        Concern(
+            count(Sharing.objects.filter(open_invitation())),
             one="workspace asks to share suppressions",
             many="workspaces ask to share suppressions",
             url="/suppressions/sharing/",
