@@ -1,15 +1,29 @@
-"""Creates the tables of an empty database from the models, which is far quicker than migrating.
+"""Django's migrate command, with a shortcut for an empty database.
 
-A test checks that this gives the same schema as running every migration.
+Creating the tables from the models is far quicker than running every migration. A test checks that
+both give the same schema.
 """
 
+from typing import Any
+
 from django.apps import apps
+from django.core.management.commands import migrate
 from django.db import connections
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
+PARTIAL = ("app_label", "fake", "plan", "check_unapplied", "prune")
+"""The options that ask for something other than a complete database."""
 
-def create_tables_if_empty(alias: str) -> None:
+
+class Migrate(migrate.Command):
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not any(options[name] for name in PARTIAL):
+            _create_tables_if_empty(options["database"])
+        super().handle(*args, **options)
+
+
+def _create_tables_if_empty(alias: str) -> None:
     connection = connections[alias]
     if connection.introspection.table_names():
         return

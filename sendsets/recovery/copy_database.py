@@ -8,12 +8,11 @@ from pathlib import Path
 from django.apps import apps
 from django.core.management import call_command
 from django.core.management.color import no_style
-from django.core.management.commands import migrate
 from django.db import connections
 from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.models import Model
 
-from sendsets.config.new_database import create_tables_if_empty
+from sendsets.config.new_database import Migrate
 from sendsets.recovery.migration_router import routed_to
 
 BATCH = 200
@@ -29,9 +28,8 @@ def migrated_file(path: Path) -> Iterator[str]:
     try:
         with connections[alias].cursor() as cursor:
             cursor.execute("PRAGMA synchronous=OFF")  # The caller syncs the file if needed.
-        create_tables_if_empty(alias)
         with routed_to(alias):
-            call_command(migrate.Command(), database=alias, interactive=False, verbosity=0)
+            call_command(Migrate(), database=alias, interactive=False, verbosity=0)
         yield alias
     finally:
         connections[alias].close()

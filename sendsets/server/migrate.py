@@ -6,12 +6,11 @@ from contextlib import contextmanager
 
 from django.conf import settings
 from django.core.management import call_command
-from django.core.management.commands import migrate
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from outreach.errors import Conflict
-from sendsets.config.new_database import create_tables_if_empty
+from sendsets.config.new_database import Migrate
 
 ADVISORY_LOCK = int.from_bytes(b"sendsets")
 
@@ -46,5 +45,4 @@ def prepare(*, upgrade: bool = False, say: Callable[[str], None] | None = None) 
             )
         if say:
             say("Preparing the database. This takes a few seconds.")
-        create_tables_if_empty(connection.alias)
-        call_command(migrate.Command(), interactive=False, verbosity=0)
+        call_command(Migrate(), interactive=False, verbosity=0)
