@@ -2,8 +2,7 @@
 
 from importlib import import_module
 
-from django.apps import AppConfig, apps
-from django.contrib import admin
+from django.apps import AppConfig
 from django.contrib.admin import apps as admin_apps
 from django.db.backends.signals import connection_created
 
@@ -21,14 +20,7 @@ class SendSetsConfig(AppConfig):
         connection_created.connect(db_tuning.turn_off_jit)
 
 
-class AdminSiteConfig(admin_apps.AdminConfig):
-    default = False
+class AdminSiteConfig(admin_apps.SimpleAdminConfig):
+    """Leaves the admin's pages to `urls.py`, so that workers and commands do not import them."""
 
-    def ready(self) -> None:
-        super().ready()
-        admin.site.site_header = admin.site.site_title = "SendSets administration"
-        # These apps' admin pages would show secrets or change tokens without an audit entry.
-        for model in apps.get_models():
-            hidden = model._meta.app_label in ("auth", "oauth2_provider", "otp_static", "otp_totp")
-            if hidden and admin.site.is_registered(model):
-                admin.site.unregister(model)
+    default = False

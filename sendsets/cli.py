@@ -1,6 +1,5 @@
 """The entry point of the `sendsets` command and of manage.py."""
 
-import gc
 import os
 import sys
 
@@ -9,6 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 from sendsets import __version__
+from sendsets.server.loading import loading_code
 
 
 def main() -> None:
@@ -25,8 +25,8 @@ def main() -> None:
         return
     try:
         # Set up first. Otherwise Django hides a settings error and reports an unknown command.
-        django.setup()
-        gc.freeze()  # Everything loaded so far is permanent, so the garbage collector can skip it.
+        with loading_code():
+            django.setup()
         if arguments in ([], ["-h"], ["--help"], ["help"]):
             print(overview())
         else:

@@ -1,6 +1,5 @@
 """The WSGI application."""
 
-import gc
 import os
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -17,17 +16,18 @@ from django.dispatch import receiver
 
 from sendsets.recovery import data_dir_lock
 from sendsets.server import db_tuning
+from sendsets.server.loading import loading_code
 from sendsets.server.request_queue import RequestQueue
 from sendsets.server.request_slots import Places
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "sendsets.settings")
 
-handler = get_wsgi_application()
+with loading_code():
+    handler = get_wsgi_application()
+    # Import the URLs now, so that the first request is as fast as later ones.
+    import_module(settings.ROOT_URLCONF)
 data_dir_lock.shared_lock()
 db_tuning.limit_statements()
-# Import the URLs now, so that the first request is as fast as later ones.
-import_module(settings.ROOT_URLCONF)
-gc.freeze()  # Otherwise each full collection would pause a request to scan these objects.
 PUBLIC_SCHEME = urlsplit(settings.API_PUBLIC_URL).scheme
 # Queue requests only on SQLite. With PostgreSQL, one request can run while another waits for I/O.
 turn = RequestQueue().take if connection.vendor == "sqlite" else nullcontext

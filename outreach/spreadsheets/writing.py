@@ -5,8 +5,6 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-import xlsxwriter
-
 from outreach.errors import Invalid
 from outreach.spreadsheets.formula_escaping import guard_formula
 
@@ -29,6 +27,8 @@ def csv_chunks(rows: Iterable[list[str]]) -> Iterator[bytes]:
 
 
 def write_xlsx(file: IO[bytes], rows: Iterable[list[str]]) -> None:
+    import xlsxwriter  # Slow to import, and rarely needed.
+
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
         sheet, as_text = book.add_worksheet(), book.add_format({"num_format": "@"})
         for number, row in enumerate(rows):

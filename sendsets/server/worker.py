@@ -16,6 +16,7 @@ from sendsets.celery import app
 from sendsets.config import logging_config
 from sendsets.recovery import data_dir_lock
 from sendsets.server import child_processes, db_tuning
+from sendsets.server.loading import loading_code
 
 
 @signals.setup_logging.connect
@@ -48,17 +49,18 @@ def run_worker(*, with_beat: bool) -> int:
     if with_beat:
         # Use a thread, because a separate process would load a second copy of Django.
         signals.worker_ready.connect(start_beat_thread)
-    worker = app.Worker(
-        # Tasks spend most of their time waiting for mail servers.
-        pool="threads",
-        concurrency=settings.WORKER_THREADS,
-        # Leave the backlog in the broker, for whichever worker is free first.
-        prefetch_multiplier=1,
-        quiet=True,
-        without_gossip=True,
-        without_heartbeat=True,
-        without_mingle=True,
-    )
+    with loading_code():  # This imports every task.
+        worker = app.Worker(
+            # Tasks spend most of their time waiting for mail servers.
+            pool="threads",
+            concurrency=settings.WORKER_THREADS,
+            # Leave the backlog in the broker, for whichever worker is free first.
+            prefetch_multiplier=1,
+            quiet=True,
+            without_gossip=True,
+            without_heartbeat=True,
+            without_mingle=True,
+        )
     worker.start()
     return int(worker.exitcode or 0)
 

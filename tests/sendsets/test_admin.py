@@ -49,6 +49,7 @@ def test_every_page_opens_and_none_shows_a_secret(root, agent, approver, mailbox
     agent.call("add_suppressions", values=["gone@example.com"])
     secrets = [agent.secret, agent.key.digest, mailbox.sealed_secret, approver.user.password]
     secrets.append(agent.grant.workspace.sealed_hash_key)
+    assert root.get("/admin/").status_code == 200
     for model, model_admin in admin.site._registry.items():
         pages = [url(model, "changelist"), url(model, "changelist") + "?q=x"]
         pages += [url(model, "change", row.pk) for row in model.objects.all()[:2]]
@@ -148,3 +149,9 @@ def test_not_even_a_superuser_removes_an_opt_out(root, workspace, cause, stays):
     suppress(workspace, ["lead@example.com"], cause)
     act(root, Suppression.objects.get(), "remove")
     assert Suppression.objects.exists() == stays
+
+
+def test_the_pages_pass_djangos_checks():
+    reverse("admin:index")  # Loading the URLs registers the pages.
+    assert admin.site.is_registered(SendPolicy)
+    assert admin.site.check(None) == []
