@@ -22,6 +22,9 @@ class MailSender(Protocol):
     def prepare(self, mail: Mail, raw: bytes) -> str:
         """Do everything that cannot make the mail leave. Return its draft's reference, if any."""
 
+    def raise_if_server_gave_up(self) -> None:
+        """Raise if the prepared mail is known to be lost. It never waits for a healthy server."""
+
     def commit(self) -> str:
         """Send the prepared mail, and return its Message-ID if the provider names it.
 

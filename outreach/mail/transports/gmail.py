@@ -131,6 +131,9 @@ class GmailSender(Gmail):
         self._draft_id = self._parse(Draft, body).id
         return f"{self._draft_id} {mark} {int(time.time())}"
 
+    def raise_if_server_gave_up(self) -> None:
+        """A draft waits for as long as we take."""
+
     def commit(self) -> str:
         body = self._call("POST", f"{ME}/drafts/send", json={"id": self._draft_id}, sends=True)
         try:

@@ -108,6 +108,9 @@ class GraphSender(Graph):
         self._draft = self._parse(Item, body)
         return self._draft.id
 
+    def raise_if_server_gave_up(self) -> None:
+        """A draft waits for as long as we take."""
+
     def commit(self) -> str:
         self._call("POST", f"{self._draft.path}/send", sends=True)
         return self._draft.internet_message_id or ""

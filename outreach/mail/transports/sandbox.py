@@ -14,6 +14,8 @@ class SandboxSender:
         refuse_oversize(raw, self.max_size, "a sandbox")
         return ""
 
+    def raise_if_server_gave_up(self) -> None: ...
+
     def commit(self) -> str:
         return ""
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from datetime import datetime
+from pathlib import Path
 
 from django.utils import timezone
 
@@ -14,7 +15,6 @@ from outreach.mail.outgoing import build
 from outreach.mail.transports import errors
 from outreach.mail.transports.base import DraftSender, MailSender
 from outreach.mail.transports.errors import MailError
-from outreach.mail.transports.smtp import SmtpSender
 from outreach.mailboxes import outages
 from outreach.mailboxes.models import Mailbox
 from outreach.mailboxes.sessions import open_sender
@@ -98,11 +98,9 @@ def _deliver_one(send: Send, sender: MailSender, clock: Clock) -> bool:
         raw = build(mail, send.message_id, clock(), contents_of(mail.attachments))
         if draft := sender.prepare(mail, raw):
             drafts.remember(send, draft, clock())
-    if isinstance(sender, SmtpSender):
-        may_leave = _may_send_dot(send, sender, clock)
-    else:
-        may_leave = send_commit.begin(send, clock())
-    if not may_leave:
+    # A draft shows after a crash whether its mail left. Other mail needs a mark.
+    mark = None if draft or left_as is not None else unsent_marks.make(send)
+    if not _may_commit(send, sender, mark, clock):
         return False
     claims.record_message_id(send, sender.commit() if left_as is None else left_as)
     send_commit.finish(send, clock())
@@ -111,9 +109,8 @@ def _deliver_one(send: Send, sender: MailSender, clock: Clock) -> bool:
     return True
 
 
-def _may_send_dot(send: Send, sender: SmtpSender, clock: Clock) -> bool:
+def _may_commit(send: Send, sender: MailSender, mark: Path | None, clock: Clock) -> bool:
     """The mark is taken last, because a kill after that leaves the send `unknown`."""
-    mark = unsent_marks.make(send)
     may_leave = send_commit.begin(send, clock())
     try:
         if may_leave:
