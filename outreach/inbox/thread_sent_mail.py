@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import prefetch_related_objects
+from django.db.models import F, OuterRef, Subquery
 
+from outreach.accounts import quick_queries, quick_writes
+from outreach.accounts.models import Workspace
 from outreach.campaigns.models import StepSend
 from outreach.contacts.models import Contact
 from outreach.inbox import threads
@@ -36,7 +38,7 @@ def file_sent_mail(now: datetime) -> bool:
     unfiled = Send.objects.filter(UNFILED).order_by("sent_at")
     if not (batch := list(unfiled.values_list("pk", flat=True)[:BATCH])):
         return False
-    rest = Send.objects.filter(pk__in=set(batch) - _file_first_mails(batch, now))
+    rest = Send.objects.filter(pk__in=set(batch) - _file_in_bulk(batch, now))
     sends = list(rest.select_related("mailbox", "workspace").order_by("sent_at"))
     for start in range(0, len(sends), SENDS_PER_TRANSACTION):
         with transaction.atomic():
@@ -46,26 +48,63 @@ def file_sent_mail(now: datetime) -> bool:
 
 
 @transaction.atomic
-def _file_first_mails(pks: list[int], now: datetime) -> set[int]:
-    """File in bulk those of these sends that start a thread, and return which they were."""
+def _file_in_bulk(pks: list[int], now: datetime) -> set[int]:
+    """File the sends that start a thread or follow up an unanswered one. Return which they were."""
     # Read them under the lock, so that an erasure either has blanked a send or finds its message.
     rows = Send.objects.filter(pk__in=pks).select_for_update(no_key=True, skip_locked=True)
-    sends = [
-        send
-        for send in rows.only(*FILED_FIELDS).order_by("sent_at", "pk")
-        if not (send.filed_at or send.kind == Send.Kind.REPLY or send.mail.references)
-    ]
-    filed = {send.pk for send in sends}
-    Send.objects.filter(pk__in=filed).update(filed_at=now)
-    prefetch_related_objects(sends, "mailbox", "workspace")
+    rows = rows.only(*FILED_FIELDS).order_by("sent_at", "pk")
+    sends = [send for send in rows if not (send.filed_at or send.kind == Send.Kind.REPLY)]
+    _attach_mailboxes(sends)
+    firsts = [send for send in sends if not send.mail.references]
     # A new thread's fields already summarise its one message.
-    messages = Message.objects.bulk_create(
-        _message_of(send, thread, now)
-        for send, thread in zip(sends, _new_threads(sends, now), strict=True)
-    )
+    filed = _add_messages(dict(zip(firsts, _new_threads(firsts, now), strict=True)), now)
+    if continued := _lock_unanswered_threads([send for send in sends if send.pk not in filed]):
+        filed |= _add_messages(continued, now)
+        # While a thread has only our mail, nothing else in its summary can change.
+        latest = Message.objects.filter(thread=OuterRef("pk")).order_by("-at").values("at")[:1]
+        changed = Thread.objects.filter(pk__in=[thread.pk for thread in continued.values()])
+        changed.update(last_message_at=Subquery(latest))
+    quick_writes.update(Send, sorted(filed), {"filed_at": now})
+    return filed
+
+
+def _attach_mailboxes(sends: list[Send]) -> None:
+    mailboxes = quick_queries.instances(Mailbox, id={send.mailbox_id for send in sends})
+    workspaces = quick_queries.instances(Workspace, id={send.workspace_id for send in sends})
+    mailbox_by_pk = {mailbox.pk: mailbox for mailbox in mailboxes}
+    workspace_by_pk = {workspace.pk: workspace for workspace in workspaces}
+    for send in sends:
+        send.mailbox = mailbox_by_pk[send.mailbox_id]
+        send.workspace = workspace_by_pk[send.workspace_id]
+
+
+def _add_messages(thread_by_send: dict[Send, Thread], now: datetime) -> set[int]:
+    messages = [_message_of(send, thread, now) for send, thread in thread_by_send.items()]
+    quick_writes.insert(messages)
     named = [each for message in messages for each in threads.participants_of(message)]
     Participant.objects.bulk_create(named + _mentioned_in(messages), ignore_conflicts=True)
-    return filed
+    return {send.pk for send in thread_by_send}
+
+
+def _lock_unanswered_threads(follow_ups: list[Send]) -> dict[Send, Thread]:
+    """Return the threads of those that follow a filed mail of their own mailbox and got no answer.
+
+    A thread that is locked is left out, because waiting for one of many could deadlock.
+    """
+    if not (follows := {send: send.mail.references[-1] for send in follow_ups}):
+        return {}
+    earlier = Message.objects.filter(
+        send__message_id__in=follows.values(), key=F("send__public_id")
+    ).values_list("mailbox", "send__message_id", "thread")
+    thread_pks = {(mailbox, message_id): thread for mailbox, message_id, thread in earlier}
+    rows = Thread.objects.filter(pk__in=thread_pks.values()).only("kind", "address_hash")
+    locked = rows.select_for_update(no_key=True, skip_locked=True)
+    unanswered = {thread.pk: thread for thread in locked if thread.kind == Kind.SENT}
+    return {
+        send: thread
+        for send, message_id in follows.items()
+        if (thread := unanswered.get(thread_pks.get((send.mailbox_id, message_id))))
+    }
 
 
 @transaction.atomic(savepoint=False)
@@ -172,7 +211,8 @@ def _new_threads(sends: list[Send], now: datetime) -> list[Thread]:
             contact_id=contact,
         )
         new.append(thread)
-    return Thread.objects.bulk_create(new)
+    quick_writes.insert(new)
+    return new
 
 
 def _campaign_links(sends: list[Send]) -> dict[int, tuple[int | None, int | None, int | None]]:
