@@ -32,7 +32,7 @@ BREAKS = [
     Break(
         "stop-switch",
         "outreach/outbox/worker/final_checks.py",
-        'elif switch["actor__stopped_at"] or switch["workspace__stopped_at"]:',
+        "elif standing.is_stopped:",
         "elif False:",
         f"{LAST_CHECK}[workspace]",
     ),

@@ -2,7 +2,7 @@
 
 import hmac
 import secrets
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import ClassVar
 from zoneinfo import ZoneInfo
 
@@ -40,6 +40,12 @@ class User(AbstractBaseUser, PermissionsMixin):
         return self.is_superuser
 
 
+@lru_cache(maxsize=256)
+def _keyed_hmac(key: str) -> hmac.HMAC:
+    """Copying this is quicker than `hmac.digest`, which also makes threads switch at each call."""
+    return hmac.new(key.encode(), digestmod="sha256")
+
+
 def new_hash_key() -> str:
     return seal(secrets.token_hex(32))
 
@@ -70,7 +76,9 @@ class Workspace(models.Model):
 
     def keyed_hash(self, value: str) -> str:
         """Return an HMAC of an address or domain, so it can be matched without being stored."""
-        return hmac.digest(self.hash_key.encode(), value.encode(), "sha256")[:16].hex()
+        keyed = _keyed_hmac(self.hash_key).copy()
+        keyed.update(value.encode())
+        return keyed.hexdigest()[:32]
 
 
 class WorkspaceRow(models.Model):

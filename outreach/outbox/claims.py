@@ -10,14 +10,16 @@ from typing import Any
 
 from django.conf import settings
 from django.db import connection, transaction
-from django.db.models import Exists, QuerySet, prefetch_related_objects
+from django.db.models import QuerySet
 
+from outreach.accounts import quick_queries
+from outreach.accounts.models import Actor, Workspace
 from outreach.errors import Reason
 from outreach.mailboxes.models import Mailbox
 from outreach.mailboxes.rate_limits import reserve_rate_slots
 from outreach.outbox import reasons
 from outreach.outbox.models import IN_FLIGHT, STOPPABLE, Draft, Send, State
-from outreach.outbox.states import lock, lock_and_move, move
+from outreach.outbox.states import lock, lock_and_move, move, select_unlocked
 
 BATCH = 50
 # Reclaiming a send from a slow worker is safe, because its token no longer matches.
@@ -25,6 +27,15 @@ CLAIM_LIFETIME = 4 * settings.SENDSETS_FIRST_RETRY
 # Marking a slow hand-over as unknown is also safe, because a late answer is still recorded.
 HAND_OVER_LIFETIME = 2 * CLAIM_LIFETIME
 MESSAGE_ID = re.compile(r"<[!-;=?-~]{3,298}>")
+# Plain SQL, because a paced mailbox claims each of its mails on its own.
+CLAIMABLE = f"""
+    FROM outbox_send WHERE mailbox_id = %s AND state = '{State.QUEUED}' AND due_at <= %s
+    AND NOT EXISTS (
+        SELECT 1 FROM outbox_send busy WHERE busy.mailbox_id = %s AND busy.claimed_at > %s
+        AND busy.state IN ('{State.CLAIMED}', '{State.HANDING_OVER}')
+    )
+"""
+NEXT_BATCH = f"SELECT {quick_queries.columns(Send)} {CLAIMABLE} ORDER BY due_at, id LIMIT %s"
 
 _sqlite_writer = threading.Lock()
 _active_claims: set[str] = set()
@@ -60,28 +71,22 @@ def _in_flight(now: datetime) -> QuerySet[Send]:
 def claim(mailbox_pk: int, now: datetime) -> list[Send]:
     """Claim the mailbox's next due sends. Return [] if another worker is using the mailbox."""
     # Look without a lock first. Most calls find nothing, and on SQLite they would delay all mail.
-    is_busy = Exists(_in_flight(now).filter(mailbox=mailbox_pk))
-    has_work = due_sends(now).filter(~is_busy, mailbox=mailbox_pk).exists()
-    return _claim(mailbox_pk, now) if has_work else []
-
-
-@write_transaction()
-def _claim(mailbox_pk: int, now: datetime) -> list[Send]:
-    mailbox = (
-        Mailbox.objects.select_for_update(no_key=True, of=["self"])
-        .select_related("workspace")
-        .filter(pk=mailbox_pk, status=Mailbox.Status.ACTIVE)
-        .first()
-    )
-    if mailbox is None or _in_flight(now).filter(mailbox=mailbox).exists():
+    params = [mailbox_pk, now, mailbox_pk, now - CLAIM_LIFETIME]
+    if not quick_queries.run(f"SELECT 1 {CLAIMABLE} LIMIT 1", params):
         return []
-    due = due_sends(now).filter(mailbox=mailbox).order_by("due_at", "pk")
-    sends = list(due.select_for_update(no_key=True, skip_locked=True)[:BATCH])
-    del sends[reserve_rate_slots(mailbox, len(sends), now) :]
-    prefetch_related_objects(sends, "actor")
-    move(sends, State.CLAIMED, keep_reason=True, claim_token=secrets.token_hex(16), claimed_at=now)
+    with write_transaction():
+        mailbox = quick_queries.locked(Mailbox, mailbox_pk)
+        if mailbox.status != Mailbox.Status.ACTIVE:
+            return []
+        rows = select_unlocked(NEXT_BATCH, [*params, BATCH])
+        del rows[reserve_rate_slots(mailbox, len(rows), now) :]
+        sends = [quick_queries.to_instance(Send, row) for row in rows]
+        [mailbox.workspace] = quick_queries.instances(Workspace, id=mailbox.workspace_id)
+        actors = {a.pk: a for a in quick_queries.instances(Actor, id={s.actor_id for s in sends})}
+        token = secrets.token_hex(16)
+        move(sends, State.CLAIMED, keep_reason=True, claim_token=token, claimed_at=now)
     for send in sends:
-        send.mailbox, send.workspace = mailbox, mailbox.workspace
+        send.mailbox, send.workspace, send.actor = mailbox, mailbox.workspace, actors[send.actor_id]
     return sends
 
 

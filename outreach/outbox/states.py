@@ -1,11 +1,12 @@
 """The legal moves between a send's states, and the only code that writes `Send.state`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F, QuerySet
 
+from outreach.accounts import quick_queries, quick_writes
 from outreach.errors import Reason
 from outreach.events.commit_notifications import notify_waiters
 from outreach.events.models import Event
@@ -37,7 +38,8 @@ MOVES: dict[str, set[State]] = {
     State.CANCELLED: set(),
 }
 WITH_EVENT = (State.SENT, State.FAILED, State.HELD, State.UNKNOWN, State.CANCELLED)
-CHUNK = 500
+LOCKED_FIELDS = ("id", "public_id", "workspace", "actor", "state", "reason", "claim_token")
+LOCKED_COLUMNS = [field.attname for field in Send._meta.fields if field.name in LOCKED_FIELDS]
 
 
 def move(sends: Sequence[Send], state: State, reason: Reason | None = None, **fields: Any) -> None:
@@ -53,14 +55,12 @@ def move(sends: Sequence[Send], state: State, reason: Reason | None = None, **fi
         fields["reason"] = reason.code if reason else ""
     if state in (State.QUEUED, State.HELD, State.CANCELLED):
         fields |= {"claim_token": "", "handed_over_at": None}
-    for start in range(0, len(sends), CHUNK):
-        chunk = [send.pk for send in sends[start : start + CHUNK]]
-        Send.objects.filter(pk__in=chunk).update(**fields)
+    quick_writes.update(Send, [send.pk for send in sends], fields)
     for send in sends:
         for name, value in fields.items():
             setattr(send, name, value)
-    if state in WITH_EVENT:
-        Event.objects.bulk_create(
+    if sends and state in WITH_EVENT:
+        events = [
             Event(
                 workspace_id=send.workspace_id,
                 type=f"send.{state}",
@@ -68,7 +68,8 @@ def move(sends: Sequence[Send], state: State, reason: Reason | None = None, **fi
                 data={"send_id": send.public_id, "reason": reason and reason.code},
             )
             for send in sends
-        )
+        ]
+        quick_writes.insert(events)
         notify_waiters()
 
 
@@ -84,6 +85,22 @@ def lock_and_move(
 
 def lock(rows: QuerySet[Send], *, skip_locked: bool = False) -> list[Send]:
     """Lock the rows in id order, and read the fields that `move` needs."""
-    rows = rows.only("public_id", "workspace", "actor", "state", "reason", "claim_token")
+    rows = rows.only(*LOCKED_FIELDS)
     rows = rows.order_by(F("pk") + 0)  # A bare "pk" could make SQLite scan in place of sorting.
     return list(rows.select_for_update(no_key=True, skip_locked=skip_locked))
+
+
+def lock_unlocked(pks: Collection[int]) -> list[Send]:
+    """Like `lock` with `skip_locked`, in plain SQL because every mail needs it twice."""
+    sql = f"SELECT {', '.join(LOCKED_COLUMNS)} FROM outbox_send"
+    rows = select_unlocked(
+        f"{sql} WHERE id IN ({quick_queries.placeholders(pks)}) ORDER BY id", pks
+    )
+    return [Send.from_db(connection.alias, LOCKED_COLUMNS, row) for row in rows]
+
+
+def select_unlocked(sql: str, params: Collection[Any]) -> list[tuple[Any, ...]]:
+    """Lock and return the rows of a query that no other transaction has locked."""
+    assert connection.in_atomic_block, "A lock needs a transaction."
+    ending = " FOR NO KEY UPDATE SKIP LOCKED" if connection.vendor == "postgresql" else ""
+    return quick_queries.run(sql + ending, params)

@@ -17,13 +17,14 @@ from outreach.outbox import reasons
 from outreach.outbox.cancel_and_hold import stop_sends
 from outreach.outbox.models import STOPPABLE, Permit, Send, State
 from outreach.outbox.permits import approver_is_gone
-from outreach.outbox.states import CHUNK
 from policies.actions.kinds import action_of
 from policies.actions.permits import key_expiry, mail_terms
 from policies.gate.policy_matching import covers_addresses
 from policies.models import Approval, PermissionGrant, SendPolicy
 from policies.permissions import Capability
 from policies.review import approvals
+
+CHUNK = 500
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import datetime, timedelta
 
-from django.db.models import BooleanField, ExpressionWrapper, F
+from django.db.models import F
 
 from outreach.accounts.models import Workspace
 from outreach.contacts.suppressions import shared_among, suppressed_among, wants_no_mail
@@ -11,10 +11,10 @@ from outreach.errors import Reason
 from outreach.mailboxes.models import Mailbox
 from outreach.outbox import reasons
 from outreach.outbox.claims import transition
-from outreach.outbox.models import Permit, Send, State
-from outreach.outbox.permits import HALTED, approver_is_gone
+from outreach.outbox.models import Send, State
 from outreach.outbox.reply_holds import holds_on
 from outreach.outbox.worker.policy_pace import postponements
+from outreach.outbox.worker.standing import Standing, halted_among, standing_of
 
 UNREAD_WAIT = timedelta(minutes=1)
 
@@ -26,24 +26,13 @@ def filter_sendable(sends: list[Send], now: datetime) -> list[Send]:
     for send in sends:
         addresses[send.workspace].update(recipients[send.pk])
     suppressed = {place: suppressed_among(place, addresses[place]) for place in addresses}
-    switches = {
-        row["pk"]: row
-        for row in Send.objects.filter(pk__in=recipients).values(
-            "pk",
-            "actor__revoked_at",
-            "actor__stopped_at",
-            "workspace__stopped_at",
-            "mailbox__status",
-            "permit",
-            approver_is_gone=ExpressionWrapper(approver_is_gone(), BooleanField()),
-        )
-    }
-    permits = Permit.objects.in_bulk({row["permit"] for row in switches.values()} - {None})
-    halted, stale = _halted_campaigns(sends), _stale_replies(sends)
+    standings = standing_of(recipients, now)
+    halted = halted_among({send.origin for send in sends if send.kind == Send.Kind.CAMPAIGN})
+    stale = _stale_replies(sends)
     holds = holds_on(sends)
     clear = []
     for send in sends:
-        switch = switches[send.pk]
+        standing = standings[send.pk]
         listed = suppressed[send.workspace].intersection(recipients[send.pk])
         if listed or _is_meant_for_suppressed(send):
             transition(send, State.CANCELLED, reasons.SUPPRESSED)
@@ -53,23 +42,23 @@ def filter_sendable(sends: list[Send], now: datetime) -> list[Send]:
             transition(send, State.CANCELLED, holds[send.pk])  # The scheduler holds its lead.
         elif send.pk in holds:
             transition(send, State.HELD, holds[send.pk])
-        elif switch["actor__revoked_at"]:
+        elif standing.is_revoked:
             transition(send, State.HELD, reasons.REVOKED)
-        elif lapse := _lapse(permits.get(switch["permit"]), switch["approver_is_gone"], now):
+        elif lapse := _lapse(standing):
             transition(send, State.HELD, lapse)
-        elif switch["actor__stopped_at"] or switch["workspace__stopped_at"]:
+        elif standing.is_stopped:
             transition(send, State.HELD, reasons.STOPPED)
         elif send.pk in stale:
             transition(send, State.HELD, reasons.NEWER_MAIL)
         elif send.not_after and now >= send.not_after:
             transition(send, State.CANCELLED, reasons.TOO_LATE)
-        elif switch["mailbox__status"] != Mailbox.Status.ACTIVE:
+        elif standing.mailbox_status != Mailbox.Status.ACTIVE:
             transition(send, State.QUEUED)
         elif send.kind == Send.Kind.CAMPAIGN and send.mailbox.is_reading_overdue(now):
             transition(send, State.QUEUED, reasons.MAILBOX_UNREAD, due_at=now + UNREAD_WAIT)
         else:
             clear.append(send)
-    waits = postponements({send.pk: permits[switches[send.pk]["permit"]] for send in clear}, now)
+    waits = postponements({send.pk: standings[send.pk] for send in clear}, now)
     for send in clear:
         if send.pk in waits:
             transition(send, State.QUEUED, reasons.POLICY_PACE, due_at=waits[send.pk])
@@ -88,21 +77,13 @@ def _is_meant_for_suppressed(send: Send) -> bool:
     return wants_no_mail(workspace, send.meant_for) or bool(shared_among(workspace, people))
 
 
-def _lapse(permit: Permit | None, approver_is_gone: bool, now: datetime) -> Reason | None:
+def _lapse(standing: Standing) -> Reason | None:
     """Return why the permit no longer allows its mail. A campaign outlasts its key and approver."""
-    if permit is None:
+    if not standing.has_permit:
         return reasons.PERMIT_MISSING
-    if permit.ends_at and permit.ends_at <= now:
-        return reasons.BY_CODE[permit.end_reason]
-    return reasons.APPROVER_GONE if approver_is_gone and not permit.campaign_id else None
-
-
-def _halted_campaigns(sends: list[Send]) -> set[str]:
-    """Return the ids of the campaigns in which a stopped or revoked actor holds a permit."""
-    if not (origins := {send.origin for send in sends if send.kind == Send.Kind.CAMPAIGN}):
-        return set()
-    halted = Permit.objects.filter(HALTED, campaign_id__in=origins)
-    return set(halted.values_list("campaign_id", flat=True))
+    if standing.has_ended:
+        return reasons.BY_CODE[standing.end_reason]
+    return reasons.APPROVER_GONE if standing.approver_is_gone and not standing.campaign_id else None
 
 
 def _stale_replies(sends: list[Send]) -> set[int]:

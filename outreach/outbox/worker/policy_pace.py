@@ -8,19 +8,19 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
-from outreach.outbox.models import Permit
 from outreach.outbox.policy_use import DAY, use_of
+from outreach.outbox.worker.standing import Standing
 
 RECHECK = timedelta(minutes=1)
 
 
-def postponements(permits: Mapping[int, Permit], now: datetime) -> dict[int, datetime]:
+def postponements(permits: Mapping[int, Standing], now: datetime) -> dict[int, datetime]:
     """Given the permits of sends about to leave, by send, return which must wait and until when."""
     by_policy = defaultdict(list)
     for send_pk, permit in permits.items():
         # The scheduler paces campaign mail before it is queued.
         if permit.daily_limit is not None and not permit.campaign_id:
-            by_policy[permit.actor_id, permit.policy_id].append((send_pk, permit))
+            by_policy[permit.actor_pk, permit.policy_id].append((send_pk, permit))
     waits = {}
     for (actor_pk, policy_id), leaving in by_policy.items():
         use = use_of(actor_pk, policy_id, now, without=permits)

@@ -8,7 +8,7 @@ from outreach.events import journal
 from outreach.mail.addresses import domain_of
 from outreach.outbox import claims, reasons
 from outreach.outbox.models import Send, State
-from outreach.outbox.states import lock, move
+from outreach.outbox.states import lock_unlocked, move
 from outreach.outbox.worker.final_checks import filter_sendable
 from outreach.outbox.worker.group_commit import GroupCommit
 
@@ -36,7 +36,7 @@ def _record(group: list[tuple[Send, datetime]]) -> list[Send]:
     sends, now = [send for send, _ in group], max(at for _, at in group)
     with claims.write_transaction():
         # Skip locked rows: they are being stopped, and waiting for one could deadlock.
-        found = lock(Send.objects.filter(pk__in=[send.pk for send in sends]), skip_locked=True)
+        found = lock_unlocked([send.pk for send in sends])
         rows = {row.pk: row for row in found}
         claimed = {_claim(row) for row in found if row.state == State.CLAIMED}
         leaving = [
