@@ -46,7 +46,7 @@ def copy(model, where="true", sample="true", **columns):
     )
 
 
-def copy_contacts():
+def copy_contacts(**columns):
     return copy(
         Contact,
         email="h.address",
@@ -54,6 +54,7 @@ def copy_contacts():
         last_name="h.last",
         company="split_part(h.domain, '.', 1)",
         search_text="lower(concat_ws(' ', h.address, h.first, h.last, split_part(domain, '.', 1)))",
+        **columns,
     )
 
 

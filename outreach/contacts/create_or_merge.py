@@ -24,7 +24,8 @@ _BLANK = dict.fromkeys(STANDARD_FIELDS, "")
 _MERGED = (*STANDARD_FIELDS, "custom_fields", "search_text")
 _COLUMNS = ("public_id", "email", "former_emails", *_MERGED)
 _OVERWRITE = "(workspace_id, email) DO UPDATE SET " + ", ".join(
-    f"{column} = excluded.{column}" for column in _MERGED
+    [f"{column} = excluded.{column}" for column in _MERGED]
+    + [f"revision = {Contact._meta.db_table}.revision + 1"]
 )
 
 Values = dict[str, Any]

@@ -9,7 +9,13 @@ from outreach.contacts.create_or_merge import add_tags
 from outreach.contacts.models import AddressCheck, Contact, Tag
 from outreach.contacts.reply_records import copy_holds
 from outreach.contacts.suppressions import follow_edited_address
-from outreach.contacts.validation import clean_custom, clean_standard, clean_tags, refuse_overfull
+from outreach.contacts.validation import (
+    STANDARD_FIELDS,
+    clean_custom,
+    clean_standard,
+    clean_tags,
+    refuse_overfull,
+)
 from outreach.errors import Conflict, Invalid
 from outreach.mail.addresses import clean_address
 
@@ -21,7 +27,7 @@ def update_contact(contact: Contact, fields: Mapping[str, str], custom: Mapping[
     Unlike in an import, a blank clears a field.
     """
     contact.refresh_from_db(from_queryset=Contact.objects.select_for_update())
-    old_email = contact.email
+    old_email, old_details = contact.email, _details(contact)
     for name, text in fields.items():
         if name != "email":
             setattr(contact, name, clean_standard(name, text))
@@ -32,6 +38,7 @@ def update_contact(contact: Contact, fields: Mapping[str, str], custom: Mapping[
     filled = {name: text for name, text in merged.items() if text}
     refuse_overfull(contact.custom_fields, filled)
     contact.custom_fields = filled
+    contact.revision += _details(contact) != old_details
     try:
         contact.save()
     except IntegrityError:
@@ -40,6 +47,10 @@ def update_contact(contact: Contact, fields: Mapping[str, str], custom: Mapping[
         AddressCheck.objects.filter(contact=contact).delete()
         follow_edited_address(contact, old_email)
         copy_holds(contact.workspace, old_email, contact.email)
+
+
+def _details(contact: Contact) -> list[object]:
+    return [getattr(contact, name) for name in ("email", *STANDARD_FIELDS, "custom_fields")]
 
 
 @transaction.atomic

@@ -20,6 +20,9 @@ class Contact(WorkspaceRow):
         default=list, editable=False, help_text="Kept so that erasure finds what was sent to them."
     )
     search_text = SearchText(default="", editable=False)
+    revision = models.PositiveIntegerField(
+        default=0, db_default=0, editable=False, help_text="Increases with each edit."
+    )
 
     SEARCHED = ("email", "first_name", "last_name", "company")
 
@@ -27,7 +30,14 @@ class Contact(WorkspaceRow):
         constraints = [
             models.UniqueConstraint(fields=["workspace", "email"], name="one_contact_per_address")
         ]
-        indexes = [SubstringIndex(fields=["search_text"], name="contact_search")]
+        indexes = [
+            SubstringIndex(fields=["search_text"], name="contact_search"),
+            models.Index(
+                fields=["id", "revision"],
+                condition=models.Q(revision__gt=0),
+                name="edited_contacts",
+            ),
+        ]
 
 
 class Tag(WorkspaceRow):

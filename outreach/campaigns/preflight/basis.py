@@ -1,10 +1,8 @@
 """What a stored preflight rests on. It is dropped when this token changes."""
 
-from hashlib import sha256
 from typing import Any
 
-from django.db.models import Count, Exists, Max, OuterRef, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import Count, Exists, Max, OuterRef, QuerySet, Sum
 
 from outreach.accounts.ids import digest_of
 from outreach.accounts.playbook import rules_of
@@ -12,8 +10,6 @@ from outreach.campaigns.content.plan import Plan
 from outreach.campaigns.history import recipient_rules
 from outreach.campaigns.models import Batch, Campaign, Lead
 from outreach.contacts.models import ReplyRecord, Sharing, Suppression
-
-CONTACT_FIELDS = ("email", "first_name", "last_name", "company", "phone", "timezone")
 
 
 def basis_of(campaign: Campaign, plan: Plan) -> str:
@@ -37,7 +33,7 @@ def basis_of(campaign: Campaign, plan: Plan) -> str:
     if campaign.status != Campaign.Status.ACTIVE:
         parts += [campaign.lead_counts, *_responses(campaign, listed)]
     if not campaign.is_launched:
-        parts.append(_contacts_digest(campaign))
+        parts += [campaign.revision, _edits_of_contacts(campaign)]
     return workspace.keyed_hash(digest_of(parts))
 
 
@@ -51,18 +47,10 @@ def _responses(campaign: Campaign, listed: QuerySet[Suppression]) -> list[object
     return [_extent(theirs), list(said)]
 
 
-def _contacts_digest(campaign: Campaign) -> str:
-    """A draft follows its contacts. Reading them is much quicker than checking their mail."""
-    rows = campaign.leads.order_by("pk").values_list(
-        "pk",
-        *(f"contact__{name}" for name in CONTACT_FIELDS),
-        Cast("contact__custom_fields", TextField()),
-    )
-    digest, after = sha256(), 0
-    while chunk := list(rows.filter(pk__gt=after)[:10_000]):
-        digest.update(repr(chunk).encode())
-        after = chunk[-1][0]
-    return digest.hexdigest()
+def _edits_of_contacts(campaign: Campaign) -> object:
+    """A draft follows its contacts, so count how often they have been edited."""
+    edited = campaign.leads.filter(contact__revision__gt=0)
+    return edited.aggregate(edits=Sum("contact__revision"))
 
 
 def _extent(rows: QuerySet[Any]) -> object:

@@ -5,6 +5,7 @@ import pytest
 from outreach.accounts.models import Playbook
 from outreach.campaigns.history.recipient_rules import set_rules
 from outreach.campaigns.models import Campaign, Lead, StoredPreflight
+from outreach.contacts.editing import update_contact
 from outreach.contacts.erase_contact import erase_contact
 from outreach.contacts.models import Contact, Suppression
 from outreach.events.audit import OPERATOR
@@ -78,11 +79,21 @@ def first_contact():
     return Contact.objects.get(email="lead0@example.com")
 
 
+def swap_a_lead(office, campaign):
+    office.call(
+        "remove_campaign_leads", campaign_id=campaign, contact_ids=[first_contact().public_id]
+    )
+    new = office.imported(people(1, "new"))
+    office.call("add_campaign_leads", campaign_id=campaign, contact_ids=new)
+
+
 CHANGES = {
     "contact": lambda office, campaign: office.imported(
         [{"email": "lead0@example.com", "first_name": "Other"}]
     ),
-    "custom field": lambda *_: Contact.objects.update(custom_fields={"city": "Oslo"}),
+    "custom field": lambda *_: update_contact(first_contact(), {}, {"city": "Oslo"}),
+    "address": lambda *_: update_contact(first_contact(), {"email": "other@example.com"}, {}),
+    "one lead for another": swap_a_lead,
     "step": lambda office, campaign: office.call(
         "update_campaign_step", **office.step(campaign), body="{{city}}"
     ),
@@ -111,6 +122,25 @@ def test_a_change_drops_the_result(office, large, change):
     assert finished(office, large)["ready"]
     CHANGES[change](office, large)
     assert is_unfinished(preflight(office, large))
+
+
+@pytest.mark.parametrize("by_import", [False, True])
+def test_each_edit_of_its_own_contacts_drops_the_result_and_no_other(office, large, by_import):
+    def rename(email, name):
+        if by_import:
+            office.imported([{"email": email, "first_name": name}])
+        else:
+            update_contact(Contact.objects.get(email=email), {"first_name": name}, {})
+
+    office.imported(people(1, "stranger"))
+    for name in ("One", "Two"):
+        assert finished(office, large)["ready"]
+        rename("lead0@example.com", name)
+        assert is_unfinished(preflight(office, large))
+    finished(office, large)
+    rename("lead0@example.com", "Two")
+    rename("stranger0@example.com", "Other")
+    assert preflight(office, large)["ready"]
 
 
 def test_a_running_campaign_and_a_strangers_opt_out_keep_the_result(office, monkeypatch):
@@ -142,7 +172,7 @@ def test_progress_rises_and_is_never_ready(office, large, monkeypatch):
 
 def test_a_check_that_is_overtaken_by_an_edit_stores_nothing(office, large):
     def edit():
-        Contact.objects.update(first_name="")
+        update_contact(first_contact(), {"first_name": ""}, {})
         preflight(office, large)
 
     preflight(office, large)
