@@ -68,7 +68,7 @@ def copy(cursor, model, where, **columns):
 
 def add_history(cursor, sends):
     from outreach.campaigns.models import DailyTally, Lead, Mark, StepSend
-    from outreach.inbox.models import Message, Thread
+    from outreach.inbox.models import FirstReply, Message, Thread
     from outreach.outbox.models import Send
 
     cursor.execute("CREATE TEMPORARY TABLE days (number integer PRIMARY KEY, at timestamp)")
@@ -93,6 +93,8 @@ def add_history(cursor, sends):
     owner = f"CASE WHEN {IN_CAMPAIGN} THEN h.campaign END"
     copy(cursor, Thread, REPLIED, campaign_id=owner, first_reply_at="h.at", **mailbox)
     copy(cursor, Message, REPLIED, thread_id=ID, key="'id_' || n", at="h.at", **mailbox)
+    source = {"step_id": "h.campaign", "variant": "h.variant", **campaign, **mailbox}
+    copy(cursor, FirstReply, answered, mark_id=ID, thread_id=ID, **source)
     tallies = []
     for group, columns in (
         ("variant", "campaign, variant, NULL"),

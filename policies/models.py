@@ -12,6 +12,7 @@ from outreach.accounts.ids import public_id_field
 from outreach.accounts.models import Actor, Member, User, WorkspaceRow
 from outreach.campaigns.models import Campaign, LeadMail
 from outreach.contacts.models import Contact
+from outreach.contacts.searchable import AnyCaseSubstringIndex
 from outreach.inbox.models import Message
 from outreach.mailboxes.models import Mailbox
 from outreach.outbox.models import Send
@@ -295,6 +296,10 @@ class Approval(WorkspaceRow):
         indexes = [
             models.Index(fields=["workspace", "status", "id"]),
             models.Index(fields=["status", "expires_at"]),
+            # An export and an erasure look for an address in every request.
+            AnyCaseSubstringIndex(
+                fields=["data", "note", "shown", "original"], name="approval_mentions"
+            ),
         ]
 
     @property

@@ -9,7 +9,7 @@ from benchmarks.large.samples import CAMPAIGNS, DAYS, NOW, POOLS, START
 from outreach.campaigns.models import Campaign, DailyTally, Lead, Mark, StepSend
 from outreach.contacts.models import Contact, ReplyRecord, Suppression, Tag
 from outreach.events.models import AuditEntry, Delivery, Event, Stream
-from outreach.inbox.models import Label, Message, Thread
+from outreach.inbox.models import FirstReply, Label, Message, Thread
 from outreach.outbox.models import Recipient, Send
 from policies.models import Approval, Reservation
 from tests.support.campaigning import SECOND
@@ -52,7 +52,7 @@ SUBJECT = "'Hello ' || h.first"
 
 
 def people(size, draft):
-    yield copy_contacts()
+    yield copy_contacts(revision="CASE WHEN h.n % 10 = 0 THEN 1 ELSE 0 END")
     tag = "INSERT INTO contacts_tag (workspace_id, created_at, contact_id, name) SELECT 1, at, n"
     yield f"{tag}, 'list-' || campaign FROM history; {tag}, 'rare' FROM history WHERE n % 997 = 0"
     yield copy(
@@ -179,6 +179,15 @@ def conversations(size):
         is_unseen="h.waits",
         intent="(ARRAY['interested', 'not_interested', 'question'])[1 + h.n % 3]",
     )
+    yield copy(
+        FirstReply,
+        "h.fate = 'reply'",
+        mark_id="h.n",
+        thread_id="h.n",
+        campaign_id="h.campaign",
+        step_id="h.step",
+        mailbox_id="h.mailbox",
+    )
     yield (
         "INSERT INTO inbox_label (workspace_id, created_at, thread_id, name) "
         "SELECT 1, at, n, 'interested' FROM history WHERE fate = 'reply' AND n % 3 = 0"
@@ -209,6 +218,7 @@ def records():
 def fill(size, mailbox_count, draft_id):
     models = [Contact, Tag, Suppression, Lead, StepSend, Mark, DailyTally, Send, Recipient, Thread]
     models += [Message, Label, Event, Delivery, AuditEntry, Approval, Reservation, ReplyRecord]
+    models += [FirstReply]
     campaigns = list(Campaign.objects.order_by("pk")[:CAMPAIGNS])
     history = HISTORY.format(
         size=size,

@@ -73,7 +73,7 @@ class SubstringIndex(models.Index):
 
 
 class AnyCaseSubstringIndex(SubstringIndex):
-    """A trigram index on upper-cased columns, which is what the lookups in `holds` compare."""
+    """A trigram index on upper-cased columns, which `holds` and `mentioning` compare."""
 
     def create_sql(
         self,
@@ -84,6 +84,6 @@ class AnyCaseSubstringIndex(SubstringIndex):
     ) -> Statement:
         statement = super().create_sql(model, schema_editor, using, **kwargs)
         columns = map(schema_editor.quote_name, self.fields)
-        upper = ", ".join(f"UPPER({name}) gin_trgm_ops" for name in columns)
+        upper = ", ".join(f"UPPER({name}::text) gin_trgm_ops" for name in columns)
         statement.template = statement.template.replace("%(columns)s", upper)
         return statement

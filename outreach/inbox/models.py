@@ -6,7 +6,7 @@ from django.utils.timezone import now
 
 from outreach.accounts.ids import public_id_field
 from outreach.accounts.models import WorkspaceRow
-from outreach.campaigns.models import Campaign, Lead
+from outreach.campaigns.models import Campaign, Lead, Mark, Step
 from outreach.contacts.models import Contact
 from outreach.contacts.searchable import AnyCaseSubstringIndex
 from outreach.mail.classification.classify import Kind as Kind
@@ -201,6 +201,12 @@ class Message(WorkspaceRow):
             AnyCaseSubstringIndex(
                 fields=["text"], condition=~Q(kind=Kind.SENT), name="incoming_search"
             ),
+            # An export and an erasure look for an address in every part of incoming mail.
+            AnyCaseSubstringIndex(
+                fields=["from_name", "subject", "full_text", "html", "reason", "to", "cc", "about"],
+                condition=~Q(kind=Kind.SENT),
+                name="incoming_mentions",
+            ),
         ]
 
     @property
@@ -228,6 +234,24 @@ class Message(WorkspaceRow):
         if self.intent is None:
             return None
         return 1.0 if self.corrected_intent else self.predicted_confidence
+
+
+class FirstReply(WorkspaceRow):
+    """A lead's first reply, as reports count it. It outlives the lead. See `first_replies`."""
+
+    mark = models.OneToOneField(Mark, models.CASCADE, related_name="+")
+    thread = models.ForeignKey(Thread, models.SET_NULL, null=True, related_name="+")
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="+", db_index=False)
+    step = models.ForeignKey(Step, models.SET_NULL, null=True, related_name="+", db_index=False)
+    variant = models.CharField(max_length=1, blank=True)
+    mailbox = models.ForeignKey(
+        Mailbox, models.SET_NULL, null=True, related_name="+", db_index=False
+    )
+    intent = models.CharField(max_length=16, blank=True, help_text="Its thread's, or `opted_out`.")
+
+    class Meta:
+        verbose_name_plural = "first replies"
+        indexes = [models.Index(fields=["workspace", "created_at"])]
 
 
 class Reader(WorkspaceRow):

@@ -6,6 +6,7 @@ from datetime import datetime
 from django.db import transaction
 
 from outreach.errors import Invalid
+from outreach.inbox import first_replies
 from outreach.inbox.models import FROM_A_PERSON, Kind, Label, Message, Participant, Thread
 from outreach.inbox.selectors import OLDEST_FIRST
 from outreach.outbox.models import Send
@@ -70,6 +71,7 @@ def summarise(thread: Thread) -> None:
     followed = ["kind", "needs_reply", "last_message_at", "first_reply_at", "first_response_at"]
     followed += ["intent", "confidence"]
     thread.save(update_fields=[*followed, "unread", "snoozed_until", "dismissed_at"])
+    first_replies.follow_intent(thread)
 
 
 def _copy_intent(thread: Thread) -> None:

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from typing import NamedTuple
 
-from django.db.models import Case, Count, Exists, F, OuterRef, Subquery, Sum, Value, When
+from django.db.models import Case, Count, F, Sum, Value, When
 
 from outreach.accounts.models import Actor, Workspace
-from outreach.campaigns.models import DailyTally, Lead, Mark, Milestone
-from outreach.inbox.models import Kind, Message, Thread
+from outreach.campaigns.models import DailyTally, Lead, Milestone
+from outreach.inbox.first_replies import OPTED_OUT, OPTING_OUT
+from outreach.inbox.models import FirstReply, Kind, Message, Thread
 from outreach.mail.intents.labels import Intent
 from outreach.outbox.models import Send, State
 
-OPTED_OUT, UNCLASSIFIED = "opted_out", "unclassified"
+UNCLASSIFIED = "unclassified"
 INTENTS = (*(intent.value for intent in Intent), OPTED_OUT, UNCLASSIFIED)
 MILESTONES = {Lead.Outcome.MEETING.value: "meetings", Lead.Outcome.WON.value: "wins"}
 ANSWERS = {Kind.OPT_OUT.value: "opt_outs", Kind.HARD_BOUNCE.value: "bounces"}
@@ -70,23 +71,17 @@ def _add_campaign_replies(
     counts: Counts, workspace: Workspace, span: tuple[datetime, datetime]
 ) -> None:
     """Count each lead's first reply, as the daily counts do, under its thread's present intent."""
-    # "+ 0" and the CASE leave the database only the index of the lead.
-    earlier = Mark.objects.alias(
-        key=F("pk") + 0, is_reply=Case(When(kind=Mark.Kind.REPLY, then=True), default=False)
-    ).filter(lead=OuterRef("lead"), key__lt=OuterRef("pk"), is_reply=True)
-    cause = Message.objects.filter(public_id=OuterRef("cause"))
-    marks = Mark.objects.filter(
-        ~Exists(earlier), workspace=workspace, kind=Mark.Kind.REPLY, created_at__range=span
-    )
-    intent = Subquery(cause.annotate(said=_intent("thread__")).values("said"))
-    known = marks.exclude(lead=None).annotate(said=intent).values_list(*SOURCE, "said")
-    rows = Counter(known)
-    # An erased lead's replies are told apart from another's only by their thread.
-    erased = marks.filter(lead=None).annotate(said=intent, thread=Subquery(cause.values("thread")))
-    latest_first = erased.order_by("-pk").values_list("thread", *SOURCE, "said")
-    rows.update({row[0]: row[1:] for row in latest_first}.values())
-    for (campaign, step, variant, mailbox, said), count in rows.items():
-        counts.add(Source(campaign, step, variant), mailbox, count, "replies", said or UNCLASSIFIED)
+    replies = FirstReply.objects.filter(workspace=workspace, created_at__range=span)
+    by_source = replies.values_list("campaign", "step", "variant", "intent")
+    for campaign, step, variant, intent, count in by_source.annotate(count=Count("*")):
+        figures = counts.by_source[Source(campaign, step, variant or None)]
+        figures["replies"] += count
+        figures[intent or UNCLASSIFIED] += count
+    by_mailbox = replies.values_list("mailbox", "intent")
+    for mailbox, intent, count in by_mailbox.annotate(count=Count("*")):
+        figures = counts.by_mailbox[mailbox]
+        figures["replies"] += count
+        figures[intent or UNCLASSIFIED] += count
 
 
 def _add_milestones(counts: Counts, workspace: Workspace, span: tuple[datetime, datetime]) -> None:
@@ -110,7 +105,8 @@ def _add_single_mails(
         if state == State.SENT:
             counts.add(Source(), mailbox, count, "sent", *(["bounces"] if blocked_as else []))
     threads = Thread.objects.filter(workspace=workspace, campaign=None, first_reply_at__range=span)
-    replies = threads.annotate(said=_intent()).values_list("mailbox", "said")
+    intent = Case(When(kind__in=OPTING_OUT, then=Value(OPTED_OUT)), default=F("intent"))
+    replies = threads.annotate(said=intent).values_list("mailbox", "said")
     for mailbox, said, count in replies.annotate(count=Count("*")):
         counts.add(Source(), mailbox, count, "replies", said or UNCLASSIFIED)
     answers = Message.objects.filter(
@@ -118,9 +114,3 @@ def _add_single_mails(
     ).values_list("thread__mailbox", "kind")
     for mailbox, kind, count in answers.annotate(count=Count("thread", distinct=True)):
         counts.add(Source(), mailbox, count, ANSWERS[kind])
-
-
-def _intent(thread: str = "") -> Case:
-    """A thread loses its intent when its person opts out after replying."""
-    opted_out = When(then=Value(OPTED_OUT), **{f"{thread}kind__in": (Kind.OPT_OUT, Kind.COMPLAINT)})
-    return Case(opted_out, default=F(f"{thread}intent"))

@@ -20,7 +20,7 @@ from outreach.attachments.models import Attachment, Use
 from outreach.campaigns.models import Campaign, CoveredAddress, Lead
 from outreach.contacts.erase_contact import mentioning
 from outreach.contacts.models import Contact
-from outreach.inbox.models import Kind, Message, Participant, Thread
+from outreach.inbox.models import FirstReply, Kind, Message, Participant, Thread
 from outreach.inbox.selectors import threads_with
 from outreach.outbox.models import Mention, Recipient, Send
 from outreach.outbox.selectors import sends_about
@@ -30,8 +30,8 @@ Fields = dict[str, Any]
 
 OWN_PACKAGES = ("outreach.", "policies.", "tools.", "a2a.", "sendsets.")
 STAFF_APPS = ("accounts", "mailboxes", "oauth")
-ONLY_LINKS = (CoveredAddress, Mention, Participant, Recipient, Use)
-INTERNAL = ("hash", "key", "token", "digest", "fingerprint", "search_text", "meant_for")
+ONLY_LINKS = (CoveredAddress, FirstReply, Mention, Participant, Recipient, Use)
+INTERNAL = ("hash", "key", "token", "digest", "fingerprint", "search_text", "meant_for", "revision")
 """The endings of the names of fields that only serve the software."""
 
 

@@ -7,6 +7,7 @@ from outreach.campaigns.responses import stop_leads
 from outreach.contacts.models import Contact, Suppression
 from outreach.contacts.suppressions import delete_suppression
 from outreach.events.audit import Author
+from outreach.inbox import first_replies
 from outreach.inbox.incoming.out_of_office import hold_until
 from outreach.inbox.incoming.whom_to_suppress import addresses_to_suppress
 from outreach.inbox.intents import hold_rules
@@ -63,7 +64,9 @@ def apply(message: Message, now: datetime, *, away: bool) -> None:
 def undo(message: Message, by: Author, now: datetime) -> None:
     """Undo this message's effects. Effects with other causes remain."""
     hold_rules.withdraw(message, by, now)
+    answered = first_replies.leads_answered_by(message)
     stop_leads.undo(message.workspace, message.public_id, now)
+    first_replies.record(answered)
     if message.kind == Kind.SOFT_BOUNCE and message.send and _block_of(message, message.send):
         mailbox_auto_pause.forget_block(message.send)
     for row in Suppression.objects.filter(workspace=message.workspace, source=message.public_id):
@@ -84,3 +87,5 @@ def _mark_lead(
     step = steps.filter(send=message.send).first() or steps.order_by("at").last()
     if step and step.send:
         stop_leads.apply_reply(step.send, kind, message.public_id, now, until=until)
+        if kind == Mark.Kind.REPLY:
+            first_replies.record(first_replies.leads_answered_by(message))

@@ -12,6 +12,9 @@ from django.utils import timezone
 from outreach.campaigns.leads.editing import set_outcome
 from outreach.campaigns.models import DailyTally, Milestone
 from outreach.contacts.models import Contact
+from outreach.events.audit import OPERATOR
+from outreach.inbox.incoming.kind_corrections import correct_kind
+from outreach.inbox.models import FirstReply
 from tests.support.agents import Agent
 from tests.support.reporting import answers, sandbox_campaign
 from tools.call import call, find_tool
@@ -63,6 +66,41 @@ def test_every_grouping_adds_up_to_the_same_totals(office, campaign, sandbox, ot
     for contact in Contact.objects.filter(email__in=["lead0@example.com", "lead1@example.com"]):
         office.call("delete_contact", contact_id=contact.public_id)
     assert figures(office.call("get_report")) == expected
+
+
+def test_when_a_first_reply_turns_out_to_be_none_the_next_one_counts(office, campaign):
+    def replies_by_day():
+        days = ("2030-01-07", "2030-01-08")
+        return [office.call("get_report", start=day, end=day)["replies"] for day in days]
+
+    first = answers("lead0@example.com", "other")
+    office.wait(days=1)
+    second = answers("lead0@example.com", "interested", "Yes, let us talk.")
+    assert replies_by_day() == [1, 0]
+    correct_kind(first, "auto_reply", OPERATOR, timezone.now())
+    assert replies_by_day() == [0, 1]
+    assert office.call("get_report")["intents"]["interested"] == 1
+    correct_kind(second, "auto_reply", OPERATOR, timezone.now())
+    assert replies_by_day() == [0, 0]
+    correct_kind(first, "reply", OPERATOR, timezone.now())
+    assert office.call("get_report")["replies"] == 1
+
+
+def test_replies_from_before_the_upgrade_count_as_new_ones_do(office, campaign):
+    for number, intent in enumerate(("question", "not_now", "interested")):
+        answers(f"lead{number}@example.com", intent)
+        office.wait(minutes=1)
+        answers(f"lead{number}@example.com", intent, "One more thing.")
+    answers("lead1@example.com", text="Unsubscribe me")
+    erased = Contact.objects.get(email="lead2@example.com")
+    office.call("delete_contact", contact_id=erased.public_id)
+    expected = [office.call("get_report", group_by=group_by) for group_by in GROUPINGS]
+    assert expected[0]["replies"] == 3
+    FirstReply.objects.all().delete()
+    import_module("outreach.inbox.migrations.0008_first_replies").record_existing_replies(
+        apps, None
+    )
+    assert [office.call("get_report", group_by=group_by) for group_by in GROUPINGS] == expected
 
 
 def test_days_are_those_of_the_workspace(office, sandbox, workspace):
