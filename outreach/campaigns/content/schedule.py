@@ -82,13 +82,17 @@ class Schedule(BaseModel):
 
     def open_until(self, now: datetime, zone: str = "") -> datetime:
         """Return when the currently open window closes, looking at most a day ahead."""
-        # Step minute by minute, because a daylight saving change can skip or repeat the closing
-        # time.
         moment = now.astimezone(UTC).replace(second=0, microsecond=0)
-        horizon = moment + timedelta(days=1)
+        horizon, end = moment + timedelta(days=1), _since_midnight(self.end)
         while moment < horizon and self.is_open(moment, zone):
-            moment += timedelta(minutes=1)
-        return moment
+            # An open window can close only at its end or at midnight.
+            local = self.local(moment, zone)
+            gone = timedelta(hours=local.hour, minutes=local.minute)
+            ahead = (end if gone < end else timedelta(days=1)) - gone
+            # A daylight saving change can skip or repeat that time, so approach one by the minute.
+            is_steady = self.local(moment + ahead, zone).utcoffset() == local.utcoffset()
+            moment += ahead if is_steady else timedelta(minutes=1)
+        return min(moment, horizon)
 
     def left_today(self, now: datetime) -> timedelta:
         """Return how much of today's window is left, in the campaign's time zone."""

@@ -1,3 +1,4 @@
+import random
 from datetime import date, datetime, timedelta
 
 import pytest
@@ -97,3 +98,24 @@ def test_the_forecast_follows_caps_ramp_gaps_waits_and_weekends(
         daily_limit=limit,
         now=MONDAY,
     )
+
+
+@pytest.mark.parametrize(
+    ("zone", "change"),
+    [
+        ("Europe/Berlin", "2030-03-31T01:00Z"),
+        ("Europe/Berlin", "2030-10-27T01:00Z"),
+        ("America/Santiago", "2030-04-07T03:00Z"),
+        ("Australia/Lord_Howe", "2030-10-05T15:30Z"),
+    ],
+)
+def test_a_window_closes_at_its_first_closed_minute_around_a_clock_change(zone, change):
+    rng, minute = random.Random(change), timedelta(minutes=1)
+    for _ in range(100):
+        start, end = rng.sample(["00:00", "01:30", "02:15", "02:30", "03:00", "23:30"], 2)
+        days, end = rng.sample(DAYS, 6), "24:00" if end == "00:00" else end
+        schedule = Schedule(days=days, start=start, end=end, timezone=zone)
+        closes = began = at(change) + rng.randint(-1500, 120) * minute
+        while closes < began + timedelta(days=1) and schedule.is_open(closes):
+            closes += minute
+        assert schedule.open_until(began) == closes
