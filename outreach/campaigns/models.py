@@ -111,7 +111,9 @@ class Campaign(WorkspaceRow):
 
     @property
     def live_steps(self) -> list["Step"]:
-        return list(self.steps.filter(deleted=False).order_by("position"))
+        """Costs no query if the steps have been prefetched, as the scheduler's are."""
+        live = (step for step in self.steps.all() if not step.deleted)
+        return sorted(live, key=lambda step: step.position)
 
     @property
     def is_launched(self) -> bool:

@@ -1,7 +1,7 @@
 """Queries that look up campaigns, leads and a campaign's current plan."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import TypeVar
 
 from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
@@ -9,7 +9,7 @@ from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
 from outreach.accounts.lookup import find
 from outreach.accounts.models import Workspace
 from outreach.campaigns.content.plan import Plan, PlannedSender, PlannedStep
-from outreach.campaigns.models import NEEDS_MAIL, Batch, Campaign, Lead, LeadMail
+from outreach.campaigns.models import NEEDS_MAIL, Batch, Campaign, Lead, LeadMail, Sender
 from outreach.outbox.permits import halted_permits
 
 CHUNK = 500
@@ -40,15 +40,20 @@ def sending_campaigns() -> QuerySet[Campaign]:
 
 def current_plan(campaign: Campaign) -> Plan:
     """Return the current plan. A draft uses its mailboxes' current names and signatures."""
+    return plan_with(campaign, campaign.senders.select_related("mailbox"))
+
+
+def plan_with(campaign: Campaign, stored_senders: Iterable[Sender]) -> Plan:
+    """Return the current plan with only these of its senders, of which it may have 1,000."""
     senders = []
-    for sender in campaign.senders.select_related("mailbox"):
+    for sender in stored_senders:
         frozen = {"name": sender.name, "signature": sender.signature}
         planned = PlannedSender.of(sender.mailbox)
         senders.append(planned.model_copy(update=frozen) if campaign.is_launched else planned)
     return Plan(
         steps=[
             PlannedStep(step_id=step.public_id, position=step.position, spec=step.spec)
-            for step in campaign.steps.filter(deleted=False).order_by("position")
+            for step in campaign.live_steps
         ],
         senders=sorted(senders, key=lambda sender: sender.email),
         schedule=campaign.schedule,

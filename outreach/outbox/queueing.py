@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from typing import Any
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
 from outreach.mail.addresses import domain_of
 from outreach.mail.outgoing import Mail, new_message_id
@@ -21,54 +22,66 @@ def queue_send(
     now: datetime,
     *,
     send_at: datetime | None = None,
-    not_after: datetime | None = None,
-    origin: str = "",
-    entry_policy_id: str = "",
     meant_for: Collection[str] = (),
     concerns: Collection[str] = (),
-    once_key: str = "",
-    fingerprint: str = "",
-    idempotency_key: str = "",
-    attempts: int = 0,
-    notify: bool = True,
+    **fields: Any,
 ) -> Send:
-    """Queue a mail. Without `notify`, the caller tells a worker.
+    """Queue a mail and tell a worker. `fields` are those of `Send`.
 
-    Raises `IntegrityError` if a send that is or may be sent has this `once_key`.
+    Raises `IntegrityError` if a send that is or may be sent has its `once_key`.
     """
-    workspace = mailbox.workspace
+    send = new_send(mail, mailbox, permit, kind, now, meant_for=sorted(meant_for), **fields)
+    send.due_at = max(now, send_at or now)
+    _insert([send])
+    Mention.objects.bulk_create(Mention(send=send, address_hash=each) for each in concerns)
+    if send.due_at <= now:
+        notify_worker(mailbox.pk)
+    return send
+
+
+def new_send(
+    mail: Mail, mailbox: Mailbox, permit: Permit, kind: Send.Kind, now: datetime, **fields: Any
+) -> Send:
+    """Return a send that is due now and is not stored yet."""
     if kind == Send.Kind.CAMPAIGN and mailbox.reply_to:
         # Only an admin sets it, so a launched campaign follows it at once.
         mail = mail.model_copy(update={"reply_to": mailbox.reply_to.email})
-    send = Send.objects.create(
-        workspace=workspace,
+    return Send(
+        workspace=mailbox.workspace,
         created_at=now,
         kind=kind,
         actor_id=permit.holder_id,
         permit=permit,
         mailbox=mailbox,
-        origin=origin,
-        entry_policy_id=entry_policy_id,
         message_id=new_message_id(mail.from_address),
         content=mail.model_dump(mode="json", exclude_defaults=True),
-        meant_for=sorted(meant_for),
-        once_key=once_key,
-        fingerprint=fingerprint,
-        idempotency_key=idempotency_key,
-        due_at=max(now, send_at or now),
-        not_after=not_after,
-        attempts=attempts,
+        due_at=now,
+        **fields,
     )
+
+
+def queue_each_once(sends: list[Send]) -> list[Send]:
+    """Queue the new sends whose `once_key` is free, and return them. The caller tells a worker."""
+    if not sends:
+        return []
+    try:
+        with transaction.atomic():
+            _insert(sends)
+    except IntegrityError:
+        # This is rare, so only now find out which of them it was.
+        return [x for x in sends if queue_each_once([x])] if len(sends) > 1 else []
+    return sends
+
+
+def _insert(sends: list[Send]) -> None:
+    Send.objects.bulk_create(sends)
     Recipient.objects.bulk_create(
         Recipient(
-            workspace=workspace,
+            workspace=send.workspace,
             send=send,
-            address_hash=workspace.keyed_hash(address),
-            domain_hash=workspace.keyed_hash(domain_of(address)),
+            address_hash=send.workspace.keyed_hash(address),
+            domain_hash=send.workspace.keyed_hash(domain_of(address)),
         )
-        for address in mail.recipients
+        for send in sends
+        for address in send.mail.recipients
     )
-    Mention.objects.bulk_create(Mention(send=send, address_hash=each) for each in concerns)
-    if notify and send.due_at <= now:
-        notify_worker(mailbox.pk)
-    return send

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Count, Exists, OuterRef
 
 from outreach.campaigns.lifecycle.pause import Status, set_paused
 from outreach.campaigns.locks import locked
@@ -34,11 +34,12 @@ def pause_if_rates_exceeded(campaign: Campaign, now: datetime) -> None:
     if campaign.status not in (Status.ACTIVE, Status.PAUSED):
         return
     since = max(now - RATE_PERIOD, campaign.resumed_at or now)
+    marks = campaign.marks.filter(
+        kind__in=MAX_RATES, created_at__gte=since, step_send__counts_at__range=(since, now)
+    )
+    counts = dict(marks.values_list("kind").annotate(Count("step_send", distinct=True)))
     for kind, (limit, code, what, fix) in MAX_RATES.items():
-        marks = campaign.marks.filter(
-            kind=kind, created_at__gte=since, step_send__counts_at__range=(since, now)
-        )
-        if not (bad := marks.values("step_send").distinct().count()):
+        if not (bad := counts.get(kind)):
             continue
         sent = campaign.sends.filter(counts_at__range=(since, now)).count()
         if sent >= MIN_SENDS and bad / sent > limit:

@@ -36,8 +36,8 @@ def vouches_for(entry: Permit, part: Permit) -> bool:
 
 def plan_permits(campaign: Campaign) -> list[Permit]:
     """Return the permits that wrote the campaign's current steps and senders."""
-    pks = {pk for step in campaign.steps.filter(deleted=False) for pk in step.permits.values()}
-    pks.update(campaign.senders.values_list("permit", flat=True))
+    pks = {pk for step in campaign.live_steps for pk in step.permits.values()}
+    pks.update(campaign.senders.values_list("permit", flat=True).distinct())
     return list(Permit.objects.filter(pk__in=pks).select_related("actor", "holder"))
 
 
@@ -53,8 +53,8 @@ class PermitCheck:
                 self._covering[email].add(permit_pk)
         for lead in leads:
             self._covering[lead.email].add(lead.permit_id or 0)
-        self._own = own_mails(campaign, [lead.contact_id or 0 for lead in leads])
-        writers = {mail.permit_id or 0 for own in self._own.values() for mail in own.values()}
+        self.own_mails = own_mails(campaign, [lead.contact_id or 0 for lead in leads])
+        writers = {mail.permit_id or 0 for own in self.own_mails.values() for mail in own.values()}
         covering = Permit.objects.filter(pk__in=writers.union(*self._covering.values()))
         self._permits = {
             permit.pk: permit
@@ -83,7 +83,7 @@ class PermitCheck:
 
     def _words(self, lead: Lead, step: Step) -> list[int]:
         """Return the permits that wrote the text that this lead gets in this step."""
-        own = self._own[lead.contact_id or 0].get(step.public_id)
+        own = self.own_mails[lead.contact_id or 0].get(step.public_id)
         if own is None:
             return list(step.permits.values())
         writer = own.permit_id or lead.permit_id or 0

@@ -19,6 +19,7 @@ from outreach.campaigns.sending.mailbox_limits import DAY, MailboxUsage
 from outreach.campaigns.sending.policy_limits import PolicyLimits
 
 MAX_PICKS = 100
+STEPS_AND_HOLDS = "steps__holds"
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Pick:
 @dataclass
 class Due:
     campaign: Campaign
+    """Prefetch its `STEPS_AND_HOLDS`, or each step costs a query."""
     plan: Plan
     usages: list[MailboxUsage]
     now: datetime
@@ -43,39 +45,37 @@ class Due:
         """Pick due follow-ups, most overdue first, each from the lead's own mailbox."""
         if not self.campaign.count(Lead.Status.WAITING) or not self._limit:
             return []
+        steps = {pk: index for index, pk in self._open_steps.items() if self._is_follow_up(index)}
+        if not steps:
+            return []
         capacities = self._capacities
         rank = Window(RowNumber(), partition_by="mailbox", order_by=["due_at", "pk"])
-        found = []
-        for index, step in enumerate(self.plan.steps):
-            if step.position == 1 or step.step_id not in self._open_steps:
-                continue
-            leads = self._due(index, Lead.Status.WAITING).filter(timezone__in=self._zones)
-            own = leads.filter(mailbox__in=capacities).alias(rank=rank)
-            own = own.filter(rank__lte=max(capacities.values()))
-            stranded = leads.filter(mailbox=None).alias(rank=rank).filter(rank__lte=self._limit)
-            for rows in (own, stranded):
-                found += [
-                    (due_at, pk, index, mailbox_pk)
-                    for due_at, pk, mailbox_pk in rows.values_list("due_at", "pk", "mailbox")
-                ]
-        return self._assign([row[1:] for row in sorted(found)])
+        leads = self._due(list(steps), Lead.Status.WAITING).filter(timezone__in=self._zones)
+        leads = leads.alias(rank=rank)
+        own = leads.filter(mailbox__in=capacities, rank__lte=max(capacities.values()))
+        stranded = leads.filter(mailbox=None, rank__lte=self._limit)
+        fields = ("due_at", "pk", "next_step", "mailbox")
+        found = sorted([*own.values_list(*fields), *stranded.values_list(*fields)])
+        return self._assign([(pk, steps[step_pk], mailbox) for _, pk, step_pk, mailbox in found])
 
     def first_mails(self) -> list[Pick]:
         """Pick first mails in the order in which the leads were added."""
         if not self.campaign.count(Lead.Status.NEW) or not self._limit:
             return []
-        if self.plan.steps[0].step_id not in self._open_steps:
+        if 0 not in self._open_steps:
             return []
-        new = self._due(0, Lead.Status.NEW).filter(mailbox=None)
+        new = self._due([self._open_steps[0]], Lead.Status.NEW).filter(mailbox=None)
         rows = new.order_by("timezone", "mailbox_id", "due_at", "pk").values_list("due_at", "pk")
         found = sorted(
             row for zone in self._zones for row in rows.filter(timezone=zone)[: self._limit]
         )
         return self._assign([(pk, 0, None) for _, pk in found])
 
-    def _due(self, step_index: int, status: str) -> QuerySet[Lead]:
-        step_pk = self._open_steps[self.plan.steps[step_index].step_id]
-        leads = Lead.objects.filter(next_step=step_pk, status=status, due_at__lte=self.now)
+    def _is_follow_up(self, step_index: int) -> bool:
+        return self.plan.steps[step_index].position > 1
+
+    def _due(self, step_pks: list[int], status: str) -> QuerySet[Lead]:
+        leads = Lead.objects.filter(next_step__in=step_pks, status=status, due_at__lte=self.now)
         return self._policy_limits.without_waiting(leads)
 
     def _assign(self, leads: list[tuple[int, int, int | None]]) -> list[Pick]:
@@ -122,8 +122,11 @@ class Due:
         return limit
 
     @cached_property
-    def _open_steps(self) -> dict[str, int]:
-        """The primary keys of the mail steps that no pending change holds, by public id."""
-        mails = [step.step_id for step in self.plan.steps if step.spec.is_mail]
-        steps = self.campaign.steps.filter(holds=None, public_id__in=mails)
-        return dict(steps.values_list("public_id", "pk"))
+    def _open_steps(self) -> dict[int, int]:
+        """The primary keys of the mail steps that no pending change holds, by index in the plan."""
+        free = {x.public_id: x.pk for x in self.campaign.live_steps if not x.holds.all()}
+        return {
+            index: free[step.step_id]
+            for index, step in enumerate(self.plan.steps)
+            if step.spec.is_mail and step.step_id in free
+        }

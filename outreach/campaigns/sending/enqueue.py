@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import cache, partial
 
-from django.db import IntegrityError, transaction
+from django.db.models import prefetch_related_objects
 
 from outreach.campaigns.content.length_limits import TOO_LONG
 from outreach.campaigns.content.plan import Plan
@@ -15,21 +15,21 @@ from outreach.campaigns.leads.recipient_summary import MISSING_VALUE
 from outreach.campaigns.leads.recipients import Addressee
 from outreach.campaigns.leads.status import Decisions, recompute_statuses, waits_for_mail
 from outreach.campaigns.locks import locked
-from outreach.campaigns.models import Campaign, Lead, StepSend
+from outreach.campaigns.models import Campaign, Lead, Sender, Step, StepSend
 from outreach.campaigns.permits.check import PermitCheck
 from outreach.campaigns.responses.held_leads import hold_lead
 from outreach.campaigns.responses.unsubscribe_tokens import link, token_for
-from outreach.campaigns.selectors import current_plan, own_mails, sending_campaigns
-from outreach.campaigns.sending.due_leads import Due, Pick
+from outreach.campaigns.selectors import plan_with, sending_campaigns
+from outreach.campaigns.sending.due_leads import STEPS_AND_HOLDS, Due, Pick
 from outreach.campaigns.sending.mailbox_limits import MailboxUsage, usage_of
-from outreach.campaigns.sending.render import RenderedStep, render_step
+from outreach.campaigns.sending.render import render_step
 from outreach.campaigns.sending.steps_lost_in_restore import LostMails, fingerprint_of
 from outreach.contacts.reply_records import records_among
 from outreach.contacts.suppressions import suppressed_among
 from outreach.mailboxes.models import Mailbox
-from outreach.outbox.models import Permit, Send
+from outreach.outbox.models import Send
 from outreach.outbox.notify_worker import notify_worker
-from outreach.outbox.queueing import queue_send
+from outreach.outbox.queueing import new_send, queue_each_once
 from outreach.outbox.reasons import SUPPRESSED
 from outreach.outbox.selectors import attempts_made
 
@@ -39,30 +39,36 @@ Picker = Callable[[Due], list[Pick]]
 
 def enqueue_due_steps(
     campaign: Campaign, picker: Picker, mailbox_pks: set[int], now: datetime
-) -> None:
-    """Queue one round of due mail from these mailboxes, rechecking everything under the locks."""
+) -> dict[int, MailboxUsage]:
+    """Queue one round of due mail from these mailboxes, rechecking everything under the locks.
+
+    Returns their usage afterwards.
+    """
     with locked(campaign):
         if not sending_campaigns().filter(pk=campaign.pk).exists():
-            return
-        senders = campaign.senders.filter(mailbox__in=mailbox_pks).values("mailbox")
+            return {}
+        senders = {s.mailbox_id: s for s in campaign.senders.filter(mailbox__in=mailbox_pks)}
         mailboxes = Mailbox.objects.filter(pk__in=senders).select_for_update(no_key=True)
         usages = usage_of(list(mailboxes.order_by("pk").values_list("pk", flat=True)), now)
-        plan = current_plan(campaign)
+        for pk, sender in senders.items():
+            sender.mailbox = usages[pk].mailbox
+            sender.mailbox.workspace = campaign.workspace
+        prefetch_related_objects([campaign], STEPS_AND_HOLDS)
+        plan = plan_with(campaign, senders.values())
         if picks := picker(Due(campaign, plan, list(usages.values()), now, lock=True)):
-            _queue(campaign, plan, picks, usages, now)
+            for queued in _queue(campaign, plan, picks, senders, now):
+                usages[queued.mailbox_id] = usages[queued.mailbox_id].after(queued)
+    return usages
 
 
 def _queue(
-    campaign: Campaign,
-    plan: Plan,
-    picks: list[Pick],
-    usages: dict[int, MailboxUsage],
-    now: datetime,
-) -> None:
+    campaign: Campaign, plan: Plan, picks: list[Pick], senders: dict[int, Sender], now: datetime
+) -> list[StepSend]:
     workspace = campaign.workspace
-    leads = Lead.objects.select_related("last_send", "contact").in_bulk([p.lead_pk for p in picks])
+    leads = Lead.objects.select_related("contact").in_bulk([pick.lead_pk for pick in picks])
+    prefetch_related_objects([lead for lead in leads.values() if lead.last_send_id], "last_send")
     steps = campaign.live_steps
-    senders = {sender.mailbox_id: sender for sender in plan.senders}
+    planned = {sender.mailbox_id: sender for sender in plan.senders}
     open_until = cache(partial(plan.schedule.open_until, now))
     addresses = [lead.email for lead in leads.values()]
     suppressed = suppressed_among(workspace, addresses)
@@ -70,34 +76,31 @@ def _queue(
     attempts = attempts_made(workspace, addresses)
     lost = LostMails(campaign, addresses)
     permits = PermitCheck(campaign, leads.values())
-    stored_senders = {sender.mailbox_id: sender for sender in campaign.senders.all()}
-    written = own_mails(campaign, [lead.contact_id or 0 for lead in leads.values()])
     waits = waits_for_mail(campaign, list(leads.values()), steps)
-    judge = Judge(plan, leads.values())
-    queued = []
+    judge = Judge(plan, leads.values()) if plan.is_flow else None
+    allowed = []
     decided: Decisions = {}
     for pick in picks:
-        lead, mailbox = leads[pick.lead_pk], usages[pick.mailbox_pk].mailbox
+        lead, sender = leads[pick.lead_pk], senders[pick.mailbox_pk]
         if is_stale(campaign, lead, steps) or lead.email in waits:
             continue  # Its wait has changed. It is rescheduled below.
-        if plan.is_flow and judge.decide(lead, steps[pick.step_index], now) != Verdict.SEND:
+        if judge and judge.decide(lead, steps[pick.step_index], now) != Verdict.SEND:
             continue
-        mailbox.workspace = workspace
         step = plan.steps[pick.step_index]
-        own = written[lead.contact_id or 0].get(step.step_id)
+        own = permits.own_mails[lead.contact_id or 0].get(step.step_id)
         fingerprint = fingerprint_of(campaign, lead.email, step.spec, own)
         letter = render_step(
             campaign,
             plan,
             pick.step_index,
             Addressee.of_lead(lead),
-            senders[mailbox.public_id],
+            planned[sender.mailbox.public_id],
             own=own,
             previous=lead.last_send.mail if lead.last_send else None,
             previous_id=lead.last_send.message_id if lead.last_send else "",
             unsubscribe_url=link(token_for(workspace, lead.public_id, lead.email)),
         )
-        permit = permits.permit_for(lead, steps[pick.step_index], stored_senders[mailbox.pk])
+        permit = permits.permit_for(lead, steps[pick.step_index], sender)
         if lead.email in suppressed:
             decided[lead.email] = Lead.Status.SKIPPED, SUPPRESSED.code
         elif letter.missing or not (letter.mail.subject or lead.position):
@@ -110,76 +113,61 @@ def _queue(
             continue
         elif permit is None:
             lead.lacks_permit = True
-        elif send := _queue_once(
-            campaign,
-            letter,
-            lead.entry,
-            fingerprint,
-            mailbox,
-            permit,
-            pick.policy_id,
-            open_until(lead.timezone),
-            attempts,
-            now,
-        ):
-            lead.in_outbox, campaign.last_queued_at = True, now
-            queued.append(
-                StepSend(
-                    workspace=workspace,
-                    created_at=now,
-                    send=send,
-                    campaign=campaign,
-                    step=steps[pick.step_index],
-                    variant=letter.variant,
-                    lead=lead,
-                    mailbox=mailbox,
-                    counts_at=open_until(lead.timezone),
-                )
-            )
         else:
-            decided[lead.email] = Lead.Status.SKIPPED, ALREADY_MAILED
-    StepSend.objects.bulk_create(queued)
-    # One task a mailbox. One for each mail would delay the sweeps until they expire.
-    for mailbox_pk in {step_send.mailbox_id for step_send in queued}:
-        notify_worker(mailbox_pk)
-    recompute_statuses(campaign, list(leads.values()), now, decided)
-
-
-def _queue_once(
-    campaign: Campaign,
-    letter: RenderedStep,
-    entry: int,
-    fingerprint: str,
-    mailbox: Mailbox,
-    permit: Permit,
-    entry_policy_id: str,
-    not_after: datetime,
-    attempts: dict[str, int],
-    now: datetime,
-) -> Send | None:
-    """Queue the step, or return None if the address already got it in this entry.
-
-    After an erasure or a restore, the lead itself may not show that.
-    """
-    once_key = f"{letter.step_id}:{campaign.workspace.keyed_hash(letter.mail.to)}"
-    once_key += f":{entry}" if entry > 1 else ""
-    try:
-        with transaction.atomic():
-            return queue_send(
+            once_key = f"{step.step_id}:{workspace.keyed_hash(letter.mail.to)}"
+            once_key += f":{lead.entry}" if lead.entry > 1 else ""
+            send = new_send(
                 letter.mail,
-                mailbox,
+                sender.mailbox,
                 permit,
                 Send.Kind.CAMPAIGN,
                 now,
-                not_after=not_after,
+                not_after=open_until(lead.timezone),
                 origin=campaign.public_id,
-                entry_policy_id=entry_policy_id,
+                entry_policy_id=pick.policy_id,
                 once_key=once_key,
                 fingerprint=fingerprint,
-                # Carry attempts over from the last window, because one window is too short to use
-                # them up.
+                # Carry attempts over from the last window, because one is too short to use them up.
                 attempts=attempts.get(once_key, 0),
-                notify=False,
             )
-    except IntegrityError:
-        return None
+            allowed.append((send, lead, steps[pick.step_index], letter.variant))
+    queued = _store(campaign, allowed, decided, now)
+    recompute_statuses(campaign, list(leads.values()), now, decided)
+    return queued
+
+
+def _store(
+    campaign: Campaign,
+    allowed: list[tuple[Send, Lead, Step, str]],
+    decided: Decisions,
+    now: datetime,
+) -> list[StepSend]:
+    """Queue each step, unless its address already got it in this entry.
+
+    After an erasure or a restore, the lead itself may not show that.
+    """
+    stored = {send.public_id for send in queue_each_once([send for send, *_ in allowed])}
+    queued = []
+    for send, lead, step, variant in allowed:
+        if send.public_id not in stored:
+            decided[lead.email] = Lead.Status.SKIPPED, ALREADY_MAILED
+            continue
+        assert send.not_after
+        lead.in_outbox, campaign.last_queued_at = True, now
+        queued.append(
+            StepSend(
+                workspace=campaign.workspace,
+                created_at=now,
+                send=send,
+                campaign=campaign,
+                step=step,
+                variant=variant,
+                lead=lead,
+                mailbox=send.mailbox,
+                counts_at=send.not_after,
+            )
+        )
+    # One task a mailbox. One for each mail would delay the sweeps until they expire.
+    for mailbox_pk in {step_send.mailbox_id for step_send in queued}:
+        notify_worker(mailbox_pk)
+    return StepSend.objects.bulk_create(queued)

@@ -5,7 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from django.db.models import F, Func, IntegerField, OuterRef, QuerySet, Subquery
+from django.db.models import (
+    F,
+    Func,
+    IntegerField,
+    OuterRef,
+    QuerySet,
+    Subquery,
+    prefetch_related_objects,
+)
 
 from outreach.campaigns.content.stable_random import fraction
 from outreach.campaigns.models import StepSend
@@ -63,6 +71,10 @@ class MailboxUsage:
     def without_ramp_and_gap(self) -> "MailboxUsage":
         return replace(self, pace=Pace(self.pace.daily_limit, timedelta(), None))
 
+    def after(self, queued: StepSend) -> "MailboxUsage":
+        """Return the usage once this mail has been queued."""
+        return replace(self, used=self.used + 1, pending=self.pending + 1, last_send_pk=queued.pk)
+
     def capacity(self, now: datetime) -> int:
         """Return how many campaign mails may be queued for the mailbox now."""
         if not self.mailbox.is_active or self.mailbox.is_reading_overdue(now):
@@ -79,13 +91,15 @@ def usage_of(mailbox_pks: Iterable[int], now: datetime) -> dict[int, MailboxUsag
     """Return each mailbox's usage in one query. The ramp starts with the first campaign mail."""
     sends = StepSend.objects.filter(mailbox=OuterRef("pk"))
     recent = sends.filter(counts_at__gt=now - DAY)
-    mailboxes = Mailbox.objects.filter(pk__in=mailbox_pks).annotate(
+    rows = Mailbox.objects.filter(pk__in=mailbox_pks).annotate(
         used=_count(recent),
         pending=_count(sends.filter(counts_at__gt=now)),
         first_at=Subquery(sends.order_by("counts_at").values("counts_at")[:1]),
         last_at=Subquery(sends.order_by("-counts_at").values("counts_at")[:1]),
         last_send_pk=Subquery(sends.order_by("-pk").values("pk")[:1]),
     )
+    mailboxes = list(rows)
+    prefetch_related_objects([each for each in mailboxes if each.reply_to_id], "reply_to")
     return {
         mailbox.pk: MailboxUsage(
             mailbox=mailbox,

@@ -1,6 +1,7 @@
 """The campaign scheduler's tick. When idle it writes nothing and reads no leads."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -17,9 +18,9 @@ from outreach.campaigns.lifecycle.auto_pause import pause_revoked
 from outreach.campaigns.locks import locked
 from outreach.campaigns.models import ACTIVE_STATUSES, Batch, Campaign, Lead, Sender
 from outreach.campaigns.responses.held_leads import free_leads
-from outreach.campaigns.selectors import CHUNK, current_plan, sending_campaigns
+from outreach.campaigns.selectors import CHUNK, plan_with, sending_campaigns
 from outreach.campaigns.sending import send_results
-from outreach.campaigns.sending.due_leads import Due
+from outreach.campaigns.sending.due_leads import STEPS_AND_HOLDS, Due
 from outreach.campaigns.sending.enqueue import Picker, enqueue_due_steps
 from outreach.campaigns.sending.mailbox_limits import MailboxUsage, usage_of
 from outreach.campaigns.states import move
@@ -111,20 +112,23 @@ def _is_done(campaign: Campaign) -> bool:
 
 def _send(sending: QuerySet[Campaign], now: datetime) -> None:
     # Campaigns that share a mailbox take turns.
-    campaigns = list(sending.order_by(F("last_queued_at").asc(nulls_first=True), "pk"))
-    mailbox_pks = Sender.objects.filter(campaign__in=campaigns).values_list("mailbox", flat=True)
-    usages = usage_of(set(mailbox_pks), now)
+    in_turn = sending.order_by(F("last_queued_at").asc(nulls_first=True), "pk")
     plans = {}
-    for campaign in campaigns:
+    for campaign in in_turn.prefetch_related(STEPS_AND_HOLDS):
         with _isolated(campaign):
-            plans[campaign] = current_plan(campaign)
-    for campaign, plan in plans.items():
-        with _isolated(campaign):
+            plan = plan_with(campaign, [])
             _run_flow(campaign, plan, now)
+            if any(plan.schedule.is_open(now, zone) for zone in campaign.timezones):
+                plans[campaign] = plan
+    mailbox_pks = defaultdict(list)
+    senders = Sender.objects.filter(campaign__in=plans).order_by("mailbox")
+    for campaign_pk, mailbox_pk in senders.values_list("campaign", "mailbox"):
+        mailbox_pks[campaign_pk].append(mailbox_pk)
+    usages = usage_of(set().union(*mailbox_pks.values()), now)
     for picker in (Due.follow_ups, Due.first_mails):
         for campaign, plan in plans.items():
             with _isolated(campaign):
-                _send_rounds(campaign, plan, picker, usages, now)
+                _send_rounds(campaign, plan, picker, mailbox_pks[campaign.pk], usages, now)
 
 
 def _run_flow(campaign: Campaign, plan: Plan, now: datetime) -> None:
@@ -136,17 +140,18 @@ def _run_flow(campaign: Campaign, plan: Plan, now: datetime) -> None:
 
 
 def _send_rounds(
-    campaign: Campaign, plan: Plan, picker: Picker, usages: dict[int, MailboxUsage], now: datetime
+    campaign: Campaign,
+    plan: Plan,
+    picker: Picker,
+    mailbox_pks: list[int],
+    usages: dict[int, MailboxUsage],
+    now: datetime,
 ) -> None:
     """Queue due mail. Check without a lock first, because on SQLite a lock blocks every writer."""
-    own = set(plan.mailbox_ids)
     for _ in range(ROUNDS):
-        mine = [usage for usage in usages.values() if usage.mailbox.public_id in own]
-        if not (picks := picker(Due(campaign, plan, mine, now))):
+        if not (picks := picker(Due(campaign, plan, [usages[pk] for pk in mailbox_pks], now))):
             return
-        mailbox_pks = {pick.mailbox_pk for pick in picks}
-        enqueue_due_steps(campaign, picker, mailbox_pks, now)
-        usages.update(usage_of(mailbox_pks, now))
+        usages |= enqueue_due_steps(campaign, picker, {pick.mailbox_pk for pick in picks}, now)
 
 
 @contextmanager

@@ -20,7 +20,7 @@ SHORTEST_DEFERRAL = timedelta(minutes=5)
 
 
 def campaigns_with_results() -> list[Campaign]:
-    with_results = {pk for rows in _results() for pk in rows.values_list("campaign", flat=True)}
+    with_results = list(_results().values_list("campaign", flat=True).distinct())
     return list(Campaign.objects.filter(pk__in=with_results))
 
 
@@ -34,17 +34,13 @@ def cancel_late(now: datetime) -> None:
 def apply_send_results(campaign: Campaign, now: datetime) -> bool:
     """Apply one chunk of the campaign's send results. Return True if there may be more."""
     with locked(campaign):
-        results = [
-            step_send
-            for rows in _results()
-            for step_send in rows.filter(campaign=campaign).select_related("send", "step", "lead")[
-                :CHUNK
-            ]
-        ]
-        senders = set(campaign.senders.values_list("mailbox", flat=True))
+        rows = _results().filter(campaign=campaign).select_related("send", "step", "lead")
+        results = list(rows[:CHUNK])
+        used = campaign.senders.filter(mailbox__in={step_send.mailbox_id for step_send in results})
+        senders = set(used.values_list("mailbox", flat=True))
+        _record(campaign, results, now)
         decided: Decisions = {}
         for step_send in results:
-            _record(campaign, step_send, now)
             if step_send.lead and step_send.send.reason == reasons.RECIPIENT_DEFERRED.code:
                 _defer_lead(step_send.lead, step_send.send, now)
             if step_send.lead and step_send.send.state != State.UNKNOWN:
@@ -61,25 +57,26 @@ def apply_send_results(campaign: Campaign, now: datetime) -> bool:
     return len(results) >= CHUNK
 
 
-def _results() -> list[QuerySet[StepSend]]:
+def _results() -> QuerySet[StepSend]:
     # Use exclusions, so that the join starts from the few open rows, not the many finished sends.
-    pending = StepSend.objects.filter(state=StepSend.State.PENDING)
-    unknown = StepSend.objects.filter(state=StepSend.State.UNKNOWN)
-    return [
-        pending.exclude(send__state__in=UNDER_WAY),
-        unknown.exclude(send__state__in=[*UNDER_WAY, State.UNKNOWN]),
-    ]
+    unsettled = StepSend.objects.filter(state__in=(StepSend.State.PENDING, StepSend.State.UNKNOWN))
+    changed = unsettled.exclude(state=StepSend.State.UNKNOWN, send__state=State.UNKNOWN)
+    return changed.exclude(send__state__in=UNDER_WAY)
 
 
-def _record(campaign: Campaign, step_send: StepSend, now: datetime) -> None:
-    send = step_send.send
-    if send.state == State.CANCELLED:
-        StepSend.objects.filter(pk=step_send.pk).delete()
-        return
-    step_send.state = send.state
-    step_send.counts_at = send.sent_at or send.handed_over_at or now
-    step_send.save(update_fields=["state", "counts_at"])
-    campaign.sent_count += send.state == State.SENT
+def _record(campaign: Campaign, results: list[StepSend], now: datetime) -> None:
+    if cancelled := [each.pk for each in results if each.send.state == State.CANCELLED]:
+        StepSend.objects.filter(pk__in=cancelled).delete()
+    ended = [each for each in results if each.send.state != State.CANCELLED]
+    for step_send in ended:
+        send = step_send.send
+        step_send.state = send.state
+        step_send.counts_at = send.sent_at or send.handed_over_at or now
+        campaign.sent_count += send.state == State.SENT
+    # An upsert is much faster than bulk_update.
+    StepSend.objects.bulk_create(
+        ended, update_conflicts=True, unique_fields=["pk"], update_fields=["state", "counts_at"]
+    )
 
 
 def _defer_lead(lead: Lead, send: Send, now: datetime) -> None:

@@ -112,9 +112,9 @@ def test_an_erased_address_leaves_no_lead_and_gets_no_step_twice(desk):
     desk.stage(campaign, recipients.changed_recipients(campaign))
     erase_address(desk.workspace, "renamed@example.com")
     assert (desk.statuses(campaign), StagedLead.objects.count(), campaign.sent_count) == ({}, 0, 1)
-    desk.add(campaign, desk.contacts(1))
-    assert desk.run(days=2) == []
-    assert Lead.objects.get().reason == "already_mailed"
+    desk.add(campaign, desk.contacts(3))
+    assert sorted(desk.mailed(days=2)) == ["lead1@example.com", "lead2@example.com"]
+    assert Lead.objects.get(email="lead0@example.com").reason == "already_mailed"
 
 
 def test_a_large_batch_is_switched_on_at_once_and_admitted_in_chunks(desk, monkeypatch):

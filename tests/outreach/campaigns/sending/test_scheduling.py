@@ -189,3 +189,32 @@ def test_a_round_of_mail_wakes_its_mailbox_once(desk, monkeypatch):
     desk.start(5)
     desk.tick()
     assert (Send.objects.count(), woken) == (5, [desk.mailbox.pk])
+
+
+def test_queueing_and_settling_cost_the_same_queries_for_many_mails_as_for_few(desk):
+    def queries_for(count):
+        desk.start([f"lead{n}@of{count}.example.com" for n in range(count)], [FIRST])
+        desk.pace(status=Mailbox.Status.PAUSED)
+        desk.tick()
+        desk.pace(status=Mailbox.Status.ACTIVE)
+        with CaptureQueriesContext(connection) as queueing:
+            desk.tick()
+        deliver_due()
+        with CaptureQueriesContext(connection) as settling:
+            desk.tick()
+        return len(queueing), len(settling)
+
+    assert queries_for(2) == queries_for(9)
+    assert len(desk.smtp.received) == 11
+
+
+def test_a_campaign_with_no_rested_mailbox_adds_no_query_to_a_tick(desk):
+    desk.pace(daily_limit=1)
+    counts = []
+    for _ in range(2):
+        desk.start(3)
+        desk.run()
+        with CaptureQueriesContext(connection) as queries:
+            desk.tick()
+        counts.append(len(queries))
+    assert counts[0] == counts[1]
