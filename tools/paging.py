@@ -1,7 +1,9 @@
 """Cursor pagination. A cursor identifies the last row seen, so inserts and ties are safe."""
 
+import sys
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Self, TypeVar
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, Self, TypeVar
 
 from django.core.signing import BadSignature, Signer
 from django.db.models import Case, Model, OrderBy, Q, QuerySet, When
@@ -9,6 +11,7 @@ from django.db.models.functions import Coalesce
 from pydantic import Field
 from pydantic_core import to_json
 
+from outreach.accounts import quick_queries
 from outreach.errors import Invalid
 from policies.callers import Caller
 from tools.arguments import Input
@@ -18,6 +21,19 @@ Row = TypeVar("Row", bound=Model)
 NEWEST_FIRST = ("-pk",)
 LONGEST_PAGE = 100
 NEAREST = 4000
+
+
+@dataclass(frozen=True)
+class QuickRows(Generic[Row]):
+    """Stands in for `model.objects.filter(**equal).only(*only)`, newest first, in plain SQL."""
+
+    model: type[Row]
+    only: tuple[str, ...]
+    equal: dict[str, Any]
+
+    def after(self, cursor: str | None, count: int) -> list[Row]:
+        [below] = _read_cursor(self.model, NEWEST_FIRST, cursor) if cursor else [sys.maxsize]
+        return quick_queries.newest(self.model, self.only, count, int(below), **self.equal)
 
 
 class PageInput(Input):
@@ -39,7 +55,7 @@ class Page(Output):
         cls,
         caller: Caller,
         args: PageInput,
-        rows: QuerySet[Row],
+        rows: QuerySet[Row] | QuickRows[Row],
         present: Callable[[Row], Output],
         order: Sequence[str] = NEWEST_FIRST,
         matching: Sequence[Q] = (),
@@ -54,7 +70,7 @@ class Page(Output):
 
 
 def read_page(
-    rows: QuerySet[Row],
+    rows: QuerySet[Row] | QuickRows[Row],
     cursor: str | None,
     limit: int,
     order: Sequence[str],
@@ -63,7 +79,10 @@ def read_page(
     max_bytes: int = 0,
 ) -> tuple[list[Any], str | None]:
     """The items after `cursor` and the next cursor, if any. `max_bytes` limits their JSON size."""
-    found = _first_rows(_after_cursor(rows, cursor, order), limit + 1, matching)
+    if isinstance(rows, QuickRows):
+        found = rows.after(cursor, limit + 1)
+    else:
+        found = _first_rows(_after_cursor(rows, cursor, order), limit + 1, matching)
     items: list[Any] = []
     size = 0
     for item in map(present, found[:limit]):
@@ -111,12 +130,7 @@ def _after_cursor(
     rows = rows.order_by(*order)
     if not cursor:
         return rows
-    try:
-        values = _signer(rows.model, order).unsign_object(cursor)
-    except BadSignature:
-        raise Invalid(
-            "cursor", "It is not from this list.", "Pass next_cursor unchanged, or start again."
-        ) from None
+    values = _read_cursor(rows.model, order, cursor)
     later = Q()
     for name, value in reversed(list(zip(order, values, strict=True))):
         column, beyond = name.removeprefix("-"), "lt" if name.startswith("-") else "gt"
@@ -124,6 +138,15 @@ def _after_cursor(
         # Write it as a range, so that the index scan starts at the cursor.
         later = Q(**{f"{column}__{beyond}e": value}) & (past | later) if later else past
     return rows.filter(later)
+
+
+def _read_cursor(model: type[Model], order: Sequence[str], cursor: str) -> list[Any]:
+    try:
+        return list(_signer(model, order).unsign_object(cursor))
+    except BadSignature:
+        raise Invalid(
+            "cursor", "It is not from this list.", "Pass next_cursor unchanged, or start again."
+        ) from None
 
 
 def _signer(model: type[Model], order: Sequence[str]) -> Signer:

@@ -31,6 +31,15 @@ def instances(model: type[Row], **equal: Any) -> list[Row]:
     return [to_instance(model, row) for row in rows]
 
 
+def newest(
+    model: type[Row], only: tuple[str, ...], count: int, below: int, **equal: Any
+) -> list[Row]:
+    """Return the newest rows whose key is below `below`. Fields outside `only` are deferred."""
+    selected = ", ".join(_column(model, name) for name in _layout(model, only)[0])
+    ending = f"AND id < {below:d} ORDER BY id DESC LIMIT {count:d}"
+    return [to_instance(model, row, only) for row in _select(selected, model, equal, ending)]
+
+
 def locked(model: type[Row], pk: int) -> Row:
     """Return a row, and lock it as `select_for_update(no_key=True)` does."""
     if transaction.get_autocommit():
@@ -60,11 +69,12 @@ def columns(model: type[Model], alias: str = "") -> str:
     return ", ".join(f'{prefix}"{field.column}"' for field in model._meta.fields)
 
 
-def to_instance(model: type[Row], row: Sequence[Any]) -> Row:
-    names, converters = _layout(model)
+def to_instance(model: type[Row], row: Sequence[Any], only: tuple[str, ...] = ()) -> Row:
+    names, converters = _layout(model, only)
     converted = list(row)
     for index, convert in converters:
-        converted[index] = convert(row[index])
+        if row[index] is not None:
+            converted[index] = convert(row[index])
     return model.from_db(connection.alias, names, converted)
 
 
@@ -77,8 +87,11 @@ _TIME: Any = DateTimeField()
 
 
 @cache
-def _layout(model: type[Model]) -> tuple[list[str], list[tuple[int, Callable[[Any], Any]]]]:
-    fields = model._meta.fields
+def _layout(
+    model: type[Model], only: tuple[str, ...]
+) -> tuple[list[str], list[tuple[int, Callable[[Any], Any]]]]:
+    """Return the names of a row's fields, and the position and converter of those that have one."""
+    fields = [f for f in model._meta.fields if not only or f.primary_key or f.name in only]
     converters = [(index, _converter(field)) for index, field in enumerate(fields)]
     return [field.attname for field in fields], [(i, each) for i, each in converters if each]
 

@@ -21,7 +21,7 @@ from policies.permissions import Permission
 from policies.review.campaign_requests import withdraw_outdated
 from tools.no_effect_warning import no_effect
 from tools.outputs import IfAny, Output
-from tools.paging import Page, PageInput
+from tools.paging import Page, PageInput, QuickRows
 from tools.registry import tool
 from tools.skills.campaigns.changes import OneCampaign
 from tools.skills.campaigns.inputs import NewCampaign
@@ -146,18 +146,17 @@ class CampaignPage(Page):
 def list_campaigns(caller: Caller, args: ListCampaigns) -> CampaignPage:
     """List campaigns, newest first, each with its status and totals. get_campaign shows one's
     steps and settings."""
-    campaigns = Campaign.objects.filter(workspace=caller.workspace).only(*SUMMARY_COLUMNS)
-    if args.status:
-        campaigns = campaigns.filter(status=args.status)
-    if args.query:
-        campaigns = campaigns.filter(name__icontains=args.query)
+    equal = {"workspace": caller.workspace.pk} | ({"status": args.status} if args.status else {})
     stalled = cache(partial(stalled_campaigns, caller.workspace, caller.now))
 
     def summary(row: Campaign) -> CampaignSummary:
         is_active = row.status == Campaign.Status.ACTIVE
         return CampaignSummary.of(row, problem=stalled().get(row.pk) if is_active else None)
 
-    return CampaignPage.of(caller, args, campaigns, summary)
+    if args.query:
+        named = Campaign.objects.filter(name__icontains=args.query, **equal)
+        return CampaignPage.of(caller, args, named.only(*SUMMARY_COLUMNS), summary)
+    return CampaignPage.of(caller, args, QuickRows(Campaign, SUMMARY_COLUMNS, equal), summary)
 
 
 @tool(skill="campaigns", needs=READ)
