@@ -92,7 +92,7 @@ MIDDLEWARE = [
     "sendsets.monitoring.request_log.middleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "csp.middleware.CSPMiddleware",
+    "tools.endpoints.content_policy.ContentPolicyMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "sendsets.submissions.repeats.record_answers",
     "django.contrib.sessions.middleware.SessionMiddleware",

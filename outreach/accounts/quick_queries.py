@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any, TypeVar
 
-from django.db import connection, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.db.models import DateTimeField, Field, Model
 
 Row = TypeVar("Row", bound=Model)
@@ -75,7 +75,7 @@ def to_instance(model: type[Row], row: Sequence[Any], only: tuple[str, ...] = ()
     for index, convert in converters:
         if row[index] is not None:
             converted[index] = convert(row[index])
-    return model.from_db(connection.alias, names, converted)
+    return model.from_db(DEFAULT_DB_ALIAS, names, converted)
 
 
 def to_time(value: datetime | None) -> datetime | None:

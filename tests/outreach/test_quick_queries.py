@@ -53,3 +53,11 @@ def test_a_lock_needs_a_transaction_and_a_row(workspace):
         assert quick_queries.locked(Workspace, workspace.pk) == workspace
         with pytest.raises(Workspace.DoesNotExist):
             quick_queries.locked(Workspace, workspace.pk + 1)
+
+
+def test_newest_pages_by_key_and_defers_other_fields(workspace, other_workspace):
+    both = [workspace.pk, other_workspace.pk]
+    [last] = quick_queries.newest(Workspace, ("name",), 1, max(both) + 1, id=both)
+    assert (last.pk, vars(last)["name"]) == (other_workspace.pk, other_workspace.name)
+    assert "timezone" in last.get_deferred_fields()
+    assert quick_queries.newest(Workspace, ("name",), 5, last.pk, id=both) == [workspace]

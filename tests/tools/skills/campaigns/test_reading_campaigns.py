@@ -144,3 +144,16 @@ def test_a_timeline_pages_through_what_the_reader_may_see(examples, office, work
     assert entries["received"]["thread_id"] == examples.thread_id
     narrow = Agent.create(workspace, [Permission.CONTACT_READ])
     assert narrow.call("get_contact_timeline", **contact)["entries"] == [entries["created"]]
+
+
+def test_pages_are_the_same_with_and_without_a_search(agent):
+    for n in range(5):
+        agent.call("create_campaign_draft", name=f"Sample {n}")
+    cursor, names = None, []
+    for _ in range(3):
+        page = agent.call("list_campaigns", limit=2, cursor=cursor, status="draft")
+        assert page == agent.call("list_campaigns", limit=2, cursor=cursor, query="sample")
+        cursor = page["next_cursor"]
+        names += [campaign["name"] for campaign in page["campaigns"]]
+    assert (names, cursor) == ([f"Sample {n}" for n in (4, 3, 2, 1, 0)], None)
+    assert agent.call("list_campaigns", status="paused")["campaigns"] == []
