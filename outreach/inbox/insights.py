@@ -12,11 +12,10 @@ from django.db.models import Count
 
 from outreach.accounts.models import Workspace
 from outreach.campaigns.models import Campaign
-from outreach.inbox.models import FROM_A_PERSON, Kind, Message, Thread
+from outreach.inbox.models import FROM_A_PERSON, Message, Thread
+from outreach.mail.classification.kinds import INCOMING_KINDS
 from outreach.mail.intents.labels import Intent
 from outreach.mailboxes.models import Mailbox
-
-INCOMING = [kind for kind in Kind if kind != Kind.SENT]
 
 
 class Arrival(NamedTuple):
@@ -83,7 +82,7 @@ def gather(workspace: Workspace, first: date, last: date, zone: ZoneInfo) -> Ins
         return found.total, day, found.by_mailbox[mailbox_ids[mailbox_pk]]
 
     messages = Message.objects.filter(
-        workspace=workspace, kind__in=INCOMING, at__gte=span[0], at__lt=span[1]
+        workspace=workspace, kind__in=INCOMING_KINDS, at__gte=span[0], at__lt=span[1]
     ).values_list("at", "mailbox", "thread", "kind", "language")
     for at, mailbox_pk, thread, kind, language in messages:
         arrival = Arrival(thread, thread in waiting, kind, language)

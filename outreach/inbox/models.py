@@ -9,7 +9,7 @@ from outreach.accounts.models import WorkspaceRow
 from outreach.campaigns.models import Campaign, Lead, Mark, Step
 from outreach.contacts.models import Contact
 from outreach.contacts.searchable import AnyCaseSubstringIndex
-from outreach.mail.classification.classify import Kind as Kind
+from outreach.mail.classification.kinds import Kind as Kind
 from outreach.mail.intents.labels import Intent
 from outreach.mailboxes.models import Mailbox
 from outreach.outbox.models import Send

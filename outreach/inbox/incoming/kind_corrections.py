@@ -12,8 +12,7 @@ from outreach.inbox.events import emit_message_event
 from outreach.inbox.incoming import effects
 from outreach.inbox.models import Kind, Message
 from outreach.mail.classification.classify import stated_return_date
-
-INCOMING_KINDS = [kind for kind in Kind if kind != Kind.SENT]
+from outreach.mail.classification.kinds import INCOMING_KINDS
 
 
 @transaction.atomic

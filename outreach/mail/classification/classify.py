@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from enum import StrEnum
 
 from outreach.mail.classification.auto_replies import (
     is_away,
@@ -14,6 +13,7 @@ from outreach.mail.classification.auto_replies import (
 from outreach.mail.classification.bounce_parts import Returned
 from outreach.mail.classification.complaints import read_feedback
 from outreach.mail.classification.delivery_reports import Failure, read_notice
+from outreach.mail.classification.kinds import Kind
 from outreach.mail.classification.opt_outs import asks_to_opt_out, is_opt_out_subject
 from outreach.mail.classification.own_words import SentText, without_our_subject, without_our_words
 from outreach.mail.classification.return_dates import find_return_date
@@ -23,17 +23,6 @@ from outreach.mail.refusals.verdicts import UNKNOWN_ADDRESS, Fault
 from outreach.mail.text_matching import fold
 
 MAX_GARBLED_SHARE = 0.02
-
-
-class Kind(StrEnum):
-    REPLY = "reply"
-    AUTO_REPLY = "auto_reply"
-    OPT_OUT = "opt_out"
-    HARD_BOUNCE = "hard_bounce"
-    SOFT_BOUNCE = "soft_bounce"
-    DELAYED = "delayed"
-    COMPLAINT = "complaint"
-    SENT = "sent"  # Our own mail. The caller sets this, because only it knows our addresses.
 
 
 @dataclass(frozen=True)

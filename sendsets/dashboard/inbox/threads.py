@@ -22,6 +22,7 @@ from outreach.inbox.intents.hold_rules import mark_opened
 from outreach.inbox.intents.intent_corrections import correct_intent
 from outreach.inbox.models import FROM_A_PERSON, INTENT_CHOICES, KIND_CHOICES, Message, Thread
 from outreach.inbox.threads import update_thread
+from outreach.mail.classification.kinds import INCOMING_KINDS
 from outreach.mail.outgoing import Attached
 from outreach.outbox import reasons
 from outreach.outbox.models import NEVER_LEFT, Send, State
@@ -87,9 +88,7 @@ def thread_detail(request: PageRequest, thread: Thread) -> HttpResponse:
         "recipient": recipient,
         "is_suppressed": is_suppressed,
         "drafts": _drafts(thread, request.caller.now),
-        "kinds": [
-            choice for choice in KIND_CHOICES if choice[0] in kind_corrections.INCOMING_KINDS
-        ],
+        "kinds": [choice for choice in KIND_CHOICES if choice[0] in INCOMING_KINDS],
         "intents": INTENT_CHOICES,
         "last_of_ours": thread.mailbox.is_sandbox and ours.order_by("at").last(),
         "is_snoozed": bool(thread.snoozed_until and thread.snoozed_until > request.caller.now),

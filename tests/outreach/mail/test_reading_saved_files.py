@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from outreach.errors import Invalid
-from outreach.mail.classification.classify import Kind
+from outreach.mail.classification.kinds import Kind
 from outreach.mail.message_files import read_saved
 
 MESSAGE = (

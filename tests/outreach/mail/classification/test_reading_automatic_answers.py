@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from outreach.mail.classification.classify import Kind
+from outreach.mail.classification.kinds import Kind
 from outreach.mail.classification.return_dates import find_return_date
 from tests.support.received import TODAY, read
 

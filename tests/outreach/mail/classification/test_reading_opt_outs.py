@@ -1,6 +1,6 @@
 import pytest
 
-from outreach.mail.classification.classify import Kind
+from outreach.mail.classification.kinds import Kind
 from tests.support.received import FOOTER, read
 
 REQUESTS = """
