@@ -1,4 +1,4 @@
-"""Words a refusal for a person, who calls no tools. Every page and admin form shows it this way.
+"""Rewords an error for people, who call no tools. Every page and admin form uses this.
 
 A `Fix` brings its own wording for people. From any other fix, the sentences that name a tool or
 an argument are left out.

@@ -9,7 +9,7 @@ from a2a.skills import find_skill
 from a2a.task_agent import runner, selectors
 from a2a.task_agent.cancel import cancel
 from a2a.task_agent.submit import submit
-from a2a.task_agent.waiting import run_those_with_news, wait_for
+from a2a.task_agent.waiting import run_ready_tasks, wait_for
 from outreach.errors import Invalid
 from policies.callers import Caller
 from tools.endpoints.jsonrpc import RpcRequest
@@ -36,11 +36,11 @@ def handle(
             task = selectors.find_task(caller, asked.id)
             if request.method == "CancelTask":
                 cancel(task, selectors.owner_of(task, caller))
-            elif task.waits_until and run_those_with_news([task], caller):
+            elif task.waits_until and run_ready_tasks([task], caller):
                 task.refresh_from_db()
             return selectors.present(task, caller, asked.history_length)
         case "ListTasks":
-            run_those_with_news(selectors.own_tasks(caller).exclude(waits_until=None), caller)
+            run_ready_tasks(selectors.own_tasks(caller).exclude(waits_until=None), caller)
             return selectors.list_tasks(caller, params.parse(params.ListTasks, request.params))
     raise methods.not_offered(request.method)
 

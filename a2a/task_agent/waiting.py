@@ -69,8 +69,8 @@ def wait_for(task: Task, caller: Caller) -> Caller:
     return waiting.current(caller)
 
 
-def run_those_with_news(tasks: Iterable[Task], caller: Caller) -> bool:
-    """Run those of these waiting tasks that need wait no longer. Return whether there was one."""
+def run_ready_tasks(tasks: Iterable[Task], caller: Caller) -> bool:
+    """Run the tasks whose wait is over. Return whether there was one."""
     ready = [
         task
         for task in tasks

@@ -7,6 +7,7 @@ from outreach.errors import Conflict, Fix
 from outreach.events.emit import emit
 
 Status = Campaign.Status
+LAUNCHED = (Status.ACTIVE, Status.PAUSED, Status.COMPLETED)
 
 # From a status to the next, with the event that the move emits.
 MOVES: dict[str, dict[Status, str | None]] = {

@@ -1,12 +1,9 @@
 """Validates the addresses and domains that people put on the suppression list."""
 
 import re
-from functools import cache
-
-from publicsuffixlist import PublicSuffixList
 
 from outreach.errors import Invalid
-from outreach.mail.addresses import clean_address, clean_domain
+from outreach.mail.addresses import clean_address, clean_domain, public_suffixes
 
 _WILDCARD = re.compile(r"[*%]@(?:\*\.)?|@?\*?\.")
 _LINK = re.compile(r"https?://([^/?#]*).*", re.IGNORECASE)
@@ -33,12 +30,7 @@ def clean_new_value(text: str, field: str = "value") -> str:
     if value.startswith("www.") and (rest := value.removeprefix("www.")) and "." in rest:
         message = f"{value} is a website. Blocking it would not block mail to {rest}."
         raise Invalid(field, message, f"Give {rest}.")
-    if _suffixes().is_public(value):
+    if public_suffixes(accept_unknown=True).is_public(value):
         message = f"{value} is a public suffix, which unrelated organisations share."
         raise Invalid(field, message, f"Give one such as example.{value}, or *.{value} for all.")
     return value
-
-
-@cache
-def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList(only_icann=True)

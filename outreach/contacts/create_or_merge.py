@@ -16,7 +16,7 @@ from outreach.accounts.ids import new_id
 from outreach.accounts.models import Workspace
 from outreach.contacts.models import Contact, Tag
 from outreach.contacts.searchable import fold
-from outreach.contacts.validation import STANDARD_FIELDS, Details, overfills
+from outreach.contacts.validation import STANDARD_FIELDS, Details, exceeds_custom_limits
 
 ROWS_PER_STATEMENT = 1000
 
@@ -48,7 +48,7 @@ def create_or_merge(
     for person in people:
         old = merged.get(person.email) or {**_BLANK, "email": person.email, "custom_fields": {}}
         custom = old["custom_fields"] | person.custom
-        if overfills(old["custom_fields"], custom):
+        if exceeds_custom_limits(old["custom_fields"], custom):
             custom = old["custom_fields"]
             overfull.append(person)
         merged[person.email] = old | person.standard | {"custom_fields": custom}

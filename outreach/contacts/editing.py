@@ -11,10 +11,10 @@ from outreach.contacts.reply_records import copy_holds
 from outreach.contacts.suppressions import follow_edited_address
 from outreach.contacts.validation import (
     STANDARD_FIELDS,
+    check_custom_limits,
     clean_custom,
     clean_standard,
     clean_tags,
-    refuse_overfull,
 )
 from outreach.errors import Conflict, Invalid
 from outreach.mail.addresses import clean_address
@@ -36,7 +36,7 @@ def update_contact(contact: Contact, fields: Mapping[str, str], custom: Mapping[
             contact.email = email
     merged = contact.custom_fields | clean_custom(custom)
     filled = {name: text for name, text in merged.items() if text}
-    refuse_overfull(contact.custom_fields, filled)
+    check_custom_limits(contact.custom_fields, filled)
     contact.custom_fields = filled
     contact.revision += _details(contact) != old_details
     try:

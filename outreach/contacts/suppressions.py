@@ -65,7 +65,7 @@ def active_partners(workspace: Workspace) -> list[Workspace]:
 
 
 def _shared_lists(workspace: Workspace) -> list[OwnedList]:
-    """Return the entries of other workspaces that apply here. A hard bounce is nobody's wish."""
+    """Return the entries of other workspaces that apply here. Hard bounces are not shared."""
     if not quick_queries.exists(Sharing, workspace=workspace.pk):
         return []
     binding = Q(status=Sharing.Status.ACTIVE) | Q(kept_up_to__isnull=False)

@@ -18,7 +18,7 @@ MAX_CUSTOM_FIELDS = 1000
 MAX_CUSTOM_TOTAL = 200_000
 MAX_TAGS = 100
 
-OVERFULL = (
+TOO_MANY_CUSTOM_VALUES = (
     f"A contact holds at most {MAX_CUSTOM_FIELDS:,} custom fields, "
     f"with {MAX_CUSTOM_TOTAL:,} characters in all."
 )
@@ -43,7 +43,7 @@ def clean_details(
     """Validate a contact. Blank values are dropped, so storing the result clears no field."""
     cleaned = {name: clean_standard(name, text) for name, text in standard.items()}
     filled = {name: text for name, text in clean_custom(custom).items() if text}
-    refuse_overfull({}, filled)
+    check_custom_limits({}, filled)
     return Details(
         clean_address(email),
         {name: text for name, text in cleaned.items() if text},
@@ -76,17 +76,17 @@ def clean_custom(fields: Mapping[str, str]) -> dict[str, str]:
     return cleaned
 
 
-def overfills(before: Mapping[str, str], after: Mapping[str, str]) -> bool:
-    """A contact that is over a limit already may stay so, as long as it does not grow."""
+def exceeds_custom_limits(before: Mapping[str, str], after: Mapping[str, str]) -> bool:
+    """A contact that is already over a limit may stay over it, but must not grow."""
     if len(after) > max(MAX_CUSTOM_FIELDS, len(before)):
         return True
     size = sum(map(len, after.values()))
     return size > MAX_CUSTOM_TOTAL and size > sum(map(len, before.values()))
 
 
-def refuse_overfull(before: Mapping[str, str], after: Mapping[str, str]) -> None:
-    if overfills(before, after):
-        raise Invalid("custom_fields", OVERFULL, "Shorten or clear some of them.")
+def check_custom_limits(before: Mapping[str, str], after: Mapping[str, str]) -> None:
+    if exceeds_custom_limits(before, after):
+        raise Invalid("custom_fields", TOO_MANY_CUSTOM_VALUES, "Shorten or clear some of them.")
 
 
 def clean_tags(names: Iterable[str]) -> set[str]:

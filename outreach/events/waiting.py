@@ -30,7 +30,7 @@ CPU_SHARE = 0.05
 step_aside: ContextVar[Callable[[], AbstractContextManager[object]]] = ContextVar(
     "step_aside", default=nullcontext
 )
-"""The web server sets this. Inside it, other requests have this one's place and connection."""
+"""The web server sets this. Inside it, other requests have this one's slot and connection."""
 
 
 class Condition(ABC):

@@ -21,7 +21,7 @@ MOST_COUNTED = 1000
 
 @dataclass(frozen=True)
 class Concern:
-    """So many things of one kind that need attention, and the page that lists them."""
+    """A count of things that need attention, with the page that lists them."""
 
     count: int
     one: str

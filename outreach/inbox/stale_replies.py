@@ -17,7 +17,7 @@ def messages_to_read(thread: Thread) -> QuerySet[Message]:
 
 
 def hold_stale_replies(message: Message) -> None:
-    """Hold the unsent replies to this person that were allowed without sight of this message."""
+    """Hold the unsent replies to this person that were allowed before this message was seen."""
     threads = Thread.objects.filter(address_hash=message.thread.address_hash)
     unsent = Send.objects.filter(origin__in=threads.values("public_id"), state__in=STOPPABLE)
     hold_replies(unsent.filter(answer__last_seen__lt=message.pk), reasons.NEWER_MAIL)

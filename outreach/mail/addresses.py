@@ -1,8 +1,10 @@
 """Normalises addresses and domains to the form in which they are stored, compared and sent."""
 
 import re
+from functools import cache
 
 from email_validator import SPECIAL_USE_DOMAIN_NAMES, EmailNotValidError, validate_email
+from publicsuffixlist import PublicSuffixList
 
 from outreach.errors import Invalid
 
@@ -51,7 +53,7 @@ def domain_of(address: str) -> str:
     return address.rpartition("@")[2]
 
 
-def routes_on(address: str) -> bool:
+def relays_to_another_host(address: str) -> bool:
     """Return whether a server could read a second address out of the local part and relay to it.
 
     That covers the percent hack, UUCP paths, and encoded words, which some software decodes.
@@ -71,3 +73,9 @@ def refuse_line_breaks(text: str, field: str) -> str:
     if "".join(text.splitlines()) != text:
         raise Invalid(field, "A line break is not allowed here.", "Put it on one line.")
     return text
+
+
+@cache
+def public_suffixes(*, accept_unknown: bool = False) -> PublicSuffixList:
+    """Return ICANN's suffixes, such as `com` and `co.uk`. The list is read once per process."""
+    return PublicSuffixList(accept_unknown=accept_unknown, only_icann=True)

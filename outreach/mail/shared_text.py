@@ -25,7 +25,7 @@ Shape = tuple[str, ...]
 """A sentence as its fixed words and its field names, in turn."""
 
 
-class Kind(StrEnum):
+class PieceKind(StrEnum):
     SHARED = auto()
     VALUE = auto()
     FAMILIAR = auto()
@@ -36,7 +36,7 @@ class Kind(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Piece:
     text: str
-    kind: Kind
+    kind: PieceKind
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class SharedSentence:
     @property
     def pieces(self) -> list[Piece]:
         """Its words, with a field's name in place of each value."""
-        kinds = (Kind.SHARED, Kind.VALUE)
+        kinds = (PieceKind.SHARED, PieceKind.VALUE)
         return [Piece(text, kinds[index % 2]) for index, text in enumerate(self.shape) if text]
 
 
@@ -74,25 +74,27 @@ class SharedText:
         pieces, done = [], 0
         for shape, cuts in _sentences(body, values):
             start, end = cuts[0], cuts[-1]
-            pieces.append(Piece(body[done:start], Kind.SHARED))
+            pieces.append(Piece(body[done:start], PieceKind.SHARED))
             if shape in self._shapes and not any(a < end and b > start for a, b in flagged):
-                kinds = (Kind.SHARED, Kind.VALUE)
+                kinds = (PieceKind.SHARED, PieceKind.VALUE)
                 pieces += [
                     Piece(body[a:b], kinds[i % 2]) for i, (a, b) in enumerate(pairwise(cuts))
                 ]
             else:
                 for piece in mark_flags(body, flagged, (start, end)):
-                    pieces += self._by_phrase(piece.text) if piece.kind == Kind.OWN else [piece]
+                    pieces += (
+                        self._by_phrase(piece.text) if piece.kind == PieceKind.OWN else [piece]
+                    )
             done = end
-        return [piece for piece in (*pieces, Piece(body[done:], Kind.SHARED)) if piece.text]
+        return [piece for piece in (*pieces, Piece(body[done:], PieceKind.SHARED)) if piece.text]
 
     def _by_phrase(self, text: str) -> list[Piece]:
-        """Tell the words that many mails have in this order from the rest."""
+        """Separate the phrases that many mails share from the rest."""
         words = _WORD.findall(text) or [text]
-        kinds = [Kind.OWN] * len(words)
+        kinds = [PieceKind.OWN] * len(words)
         for index, phrase in enumerate(_phrases([word.strip() for word in words])):
             if phrase in self._familiar:
-                kinds[index : index + PHRASE_LENGTH] = [Kind.FAMILIAR] * PHRASE_LENGTH
+                kinds[index : index + PHRASE_LENGTH] = [PieceKind.FAMILIAR] * PHRASE_LENGTH
         runs = groupby(zip(kinds, words, strict=True), lambda pair: pair[0])
         return [Piece("".join(word for _, word in run), kind) for kind, run in runs]
 
@@ -105,7 +107,9 @@ def mark_flags(text: str, flagged: Sequence[Span], within: Span | None = None) -
     start, end = within or (0, len(text))
     cuts = sorted({start, end, *(cut for span in flagged for cut in span if start < cut < end)})
     return [
-        Piece(text[a:b], Kind.FLAGGED if any(x <= a < y for x, y in flagged) else Kind.OWN)
+        Piece(
+            text[a:b], PieceKind.FLAGGED if any(x <= a < y for x, y in flagged) else PieceKind.OWN
+        )
         for a, b in pairwise(cuts)
     ]
 

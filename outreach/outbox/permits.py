@@ -1,4 +1,4 @@
-"""Reads and changes the standing of permits: whether they have ended, and who answers for them."""
+"""Reads and changes whether a permit has ended, and who is responsible for it."""
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -26,7 +26,7 @@ def halted_permits(campaign_id: str | OuterRef) -> QuerySet[Permit]:
 
 
 def take_over(campaign_id: str, person: Actor) -> None:
-    """Make a person answer for the campaign's permits whose holder is revoked or stopped."""
+    """Make a person responsible for the campaign's permits whose holder is revoked or stopped."""
     halted_permits(campaign_id).update(holder=person)
 
 

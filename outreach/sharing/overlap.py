@@ -28,7 +28,7 @@ class Overlap:
 def find_overlap(
     workspace: Workspace, chunks: Iterable[Collection[str]], now: datetime, *, sandbox: bool
 ) -> Overlap:
-    """Find who got a partner's mail lately or is due to. Sandbox mail counts only for a sandbox.
+    """Find whom a partner mailed lately or will mail. Sandbox mail counts only for a sandbox.
 
     `chunks` is not read if the workspace shares with nobody.
     """

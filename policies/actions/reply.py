@@ -160,7 +160,7 @@ class Reply(MailAction):
         return self._hash(workspace, [self.thread_id, copies, mail.body, mail.body_html])
 
     def repeats(self, send: Send) -> bool:
-        """The same words are a new reply if they knowingly answer what came after the first."""
+        """The same text is a new reply if it answers a message that came after the first one."""
         if not self.has_read or send.state != State.SENT:
             return True
         answered = Message.objects.only("created_at").get(public_id=self.answers)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from outreach.accounts import quick_queries
 from outreach.errors import Reason
-from outreach.mail.addresses import domain_of, routes_on
+from outreach.mail.addresses import domain_of, relays_to_another_host
 from policies.actions.base import PolicyRequest
 from policies.actions.permits import key_expiry
 from policies.gate import budgets
@@ -47,7 +47,8 @@ def covers_addresses(policy: SendPolicy, addresses: Iterable[str]) -> bool:
     """An address that routes on to another host is not inside any list of domains."""
     allowed = set(policy.allowed_domains)
     return not allowed or all(
-        domain_of(address) in allowed and not routes_on(address) for address in addresses
+        domain_of(address) in allowed and not relays_to_another_host(address)
+        for address in addresses
     )
 
 

@@ -42,10 +42,14 @@ def is_drawn(policy: SendPolicy, action: Action, request: PolicyRequest, now: da
     """Decide whether to hold an action that `policy` allows. Never call it for a dry run."""
     if not policy.review_percent:
         return False
-    return secrets.randbelow(100) < policy.review_percent or _is_owed(policy, action, request, now)
+    return secrets.randbelow(100) < policy.review_percent or _has_undecided_check(
+        policy, action, request, now
+    )
 
 
-def _is_owed(policy: SendPolicy, action: Action, request: PolicyRequest, now: datetime) -> bool:
+def _has_undecided_check(
+    policy: SendPolicy, action: Action, request: PolicyRequest, now: datetime
+) -> bool:
     """Whether a new draw would let the agent escape a spot check that no person has decided.
 
     That is so for the same request, for any request to the same people, and for the first request

@@ -9,7 +9,7 @@ from django.db import transaction
 
 from outreach.accounts.ids import digest_of
 from outreach.accounts.models import Member, User, Workspace
-from outreach.errors import Conflict, Invalid, PermissionDenied, Problem, Reason
+from outreach.errors import Conflict, Invalid, Problem, Reason
 from outreach.events.audit import SYSTEM, Author, audit
 from outreach.events.emit import emit
 from outreach.mail.outgoing import Mail
@@ -91,7 +91,7 @@ def approve(
     Raises `Blocked` if the action is blocked. The request then stays open, unless a recipient is
     suppressed.
     """
-    _require_approver(approval, member)
+    member.require_approver(approval.workspace_id, "decide on a request")
     action = action_of(approval)
     if isinstance(action, CampaignAction) and approval.status_at(now) == Status.PENDING:
         checking.ensure_checked(approval, action)
@@ -164,7 +164,7 @@ def lock_for_editing(
     approval: Approval, member: Member, digest: str | None, now: datetime
 ) -> Action:
     """Lock an open request that this member may edit and has seen, and return its action."""
-    _require_approver(approval, member)
+    member.require_approver(approval.workspace_id, "decide on a request")
     action = _lock(approval)
     _require_pending(approval, now)
     _require_seen(approval, approval.digest if digest is None else digest)
@@ -186,7 +186,7 @@ def save_edit(
 @transaction.atomic
 def deny(approval: Approval, member: Member, by: Author, note: str, now: datetime) -> None:
     """Deny a request, with a note that its agent can read."""
-    _require_approver(approval, member)
+    member.require_approver(approval.workspace_id, "decide on a request")
     if len(note) > MAX_NOTE_LENGTH:
         raise Invalid("note", f"It has more than {MAX_NOTE_LENGTH} characters.", "Shorten it.")
     action = _lock(approval)
@@ -232,13 +232,6 @@ def _lock(approval: Approval) -> Action:
     approval.refresh_from_db(from_queryset=rows)
     approval.grant.actor, approval.workspace = actor, actor.workspace
     return action_of(approval)
-
-
-def _require_approver(approval: Approval, member: Member) -> None:
-    if member.workspace_id != approval.workspace_id or not member.may_approve:
-        raise PermissionDenied(
-            "Only an approver or admin of this workspace can decide.", "Ask one of them."
-        )
 
 
 def _require_pending(approval: Approval, now: datetime) -> None:

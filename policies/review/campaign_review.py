@@ -9,7 +9,7 @@ from django.db.models import Count, QuerySet
 from outreach.accounts.models import Workspace
 from outreach.campaigns.content.plan import Plan, PlanChange
 from outreach.campaigns.history.queries import history_filters
-from outreach.campaigns.history.recipient_rules import MAX_NAMED, Known
+from outreach.campaigns.history.recipient_rules import MAX_NAMED, HistoryGroup
 from outreach.campaigns.leads.recipients import Addressee
 from outreach.campaigns.models import Campaign, Lead, StagedLead
 from outreach.campaigns.preflight import checks
@@ -69,8 +69,8 @@ class CampaignReview:
         return checks.warnings(self.campaign, self.plan, survey, self.now, skip_invalid_leads=skip)
 
     @cached_property
-    def history(self) -> list[Known]:
-        """The recipients of a launch or an addition whom earlier mail speaks against, as of now."""
+    def history(self) -> list[HistoryGroup]:
+        """The recipients of a launch or an addition who have a history, as of now."""
         if not isinstance(self.action, BatchAction):
             return []
         found = []
@@ -78,7 +78,7 @@ class CampaignReview:
             rows = self.recipients.filter(who)
             if emails := list(rows.values_list("email", flat=True)[:MAX_NAMED]):
                 count = len(emails) if len(emails) < MAX_NAMED else rows.count()
-                found.append(Known(kind, count, emails))
+                found.append(HistoryGroup(kind, count, emails))
         return found
 
     @property

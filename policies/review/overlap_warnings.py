@@ -43,7 +43,7 @@ def about_addresses(
 
 
 def about_overlap(caller: Caller, overlap: Overlap) -> list[Reason]:
-    """Warn about addresses of the caller's own choice, and charge the daily ration."""
+    """Warn about addresses of the caller's own choice, and count that against the daily limit."""
     known = _known_partners(caller, overlap)
     if len(known) == len(overlap.partners):
         return _warnings(overlap, known)
@@ -62,7 +62,7 @@ def about_overlap(caller: Caller, overlap: Overlap) -> list[Reason]:
 def about_request(
     reader: Caller, chunks: Iterable[Collection[str]], *, sandbox: bool
 ) -> list[Reason]:
-    """Warn a reviewer. This is not rationed, because the request itself is on record."""
+    """Warn a reviewer. This has no daily limit, because the request itself is on record."""
     overlap = find_overlap(reader.workspace, chunks, reader.now, sandbox=sandbox)
     return _warnings(overlap, _known_partners(reader, overlap))
 

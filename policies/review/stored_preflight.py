@@ -15,7 +15,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel, TypeAdapter
 
-from outreach.campaigns.history.recipient_rules import Known, Screening
+from outreach.campaigns.history.recipient_rules import HistoryGroup, Screening
 from outreach.campaigns.leads.recipient_summary import RecipientSummary
 from outreach.campaigns.leads.recipients import Chunks, current_recipients
 from outreach.campaigns.models import Campaign, StoredPreflight
@@ -55,7 +55,7 @@ class UnderWay:
 
 class LeadFindings(BaseModel):
     survey: RecipientSummary
-    history: list[Known]
+    history: list[HistoryGroup]
     overlap: dict[int, set[str]]
     """Addresses by partner."""
 

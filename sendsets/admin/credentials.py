@@ -21,7 +21,7 @@ class CredentialAdmin(ServiceAdmin):
     list_filter = ["workspace"]
 
     def grants_of(self, row: ApiKey | PermissionGrant) -> list[PermissionGrant]:
-        """An action on a key applies in all of its workspaces, and one on a grant only in that."""
+        """An action on a key applies in all its workspaces, and one on a grant only in its own."""
         return list(row.grant.of_same_credential()) if isinstance(row, ApiKey) else [row]
 
     @row_action("Stop sending")

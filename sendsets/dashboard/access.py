@@ -11,7 +11,6 @@ from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRedirect
@@ -23,6 +22,7 @@ from policies.callers import Caller
 from sendsets.dashboard.workspace_filter import keep_filter
 from sendsets.errors_for_people import for_people
 from sendsets.submissions import repeats
+from sendsets.submissions.referrer import referring_page
 
 DOOR = "dashboard"
 RANKS = [Role.VIEWER, Role.APPROVER, Role.ADMIN]
@@ -91,9 +91,7 @@ def require_role(member: Member, least: Role) -> None:
 
 def go_back(request: HttpRequest, otherwise: str = "/") -> HttpResponse:
     """Redirect to the page that the form was on."""
-    referrer = request.headers.get("Referer", "")
-    is_ours = url_has_allowed_host_and_scheme(referrer, {request.get_host()})
-    target = referrer if is_ours else otherwise
+    target = referring_page(request, otherwise)
     return HttpResponseClientRedirect(target) if HtmxDetails(request) else redirect(target)
 
 

@@ -35,7 +35,7 @@ class SampleAgent:
     sandbox: Mailbox
 
     @classmethod
-    def hire(cls, name: str, sandbox: Mailbox) -> "SampleAgent":
+    def create(cls, name: str, sandbox: Mailbox) -> "SampleAgent":
         """Create an agent that may mail customers without approval. Its key is discarded."""
         key, _ = keys.issue_key(sandbox.workspace, OPERATOR, name, *PRESETS["agent"])
         policy = SendPolicy(
@@ -68,7 +68,7 @@ class SampleAgent:
 
 
 def fill(member: Member, sandbox: Mailbox, now: datetime) -> None:
-    agent, start = SampleAgent.hire("Sample agent", sandbox), now - HISTORY
+    agent, start = SampleAgent.create("Sample agent", sandbox), now - HISTORY
     _import_contacts(agent, start)
     _run_a_campaign(agent, member, start, now)
     _write_single_mails(agent, member, now)
@@ -145,7 +145,7 @@ def _write_single_mails(agent: SampleAgent, member: Member, now: datetime) -> No
 
 
 def _leave_a_held_send(sandbox: Mailbox, now: datetime) -> None:
-    retired = SampleAgent.hire("Retired sample agent", sandbox)
+    retired = SampleAgent.create("Retired sample agent", sandbox)
     retired.check_in("billing", now)
     revocation.revoke_grant(retired.grant, OPERATOR, now)
 

@@ -1,7 +1,7 @@
-"""Limits how many requests run at once. A request that waits for news gives up its place.
+"""Limits how many requests run at once. A request that waits for news gives up its slot.
 
 The server has a thread for every waiting request too, far more than a database allows connections.
-So a connection belongs to a place, not to a thread.
+So a connection belongs to a slot, not to a thread.
 """
 
 import threading
@@ -16,9 +16,9 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from outreach.events import waiting
 
 
-class Places:
+class RequestSlots:
     def __init__(self, count: int, turn: Callable[[], AbstractContextManager[object]]) -> None:
-        """A request that has a place also waits for its `turn`."""
+        """A request that has a slot also waits for its `turn`."""
         self._turn = turn
         self._lock, self._returning = threading.Lock(), threading.Lock()
         self._free = [connections.create_connection(DEFAULT_DB_ALIAS) for _ in range(count)]

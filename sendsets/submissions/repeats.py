@@ -24,12 +24,12 @@ from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.deprecation import MiddlewareMixin
-from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRefresh
 
 from outreach.events.waiting import step_aside
 from sendsets.models import FormReceipt
 from sendsets.submissions import edit_lock
+from sendsets.submissions.referrer import referring_page
 
 FIELD = "_once"
 INCIDENTAL = {"csrfmiddlewaretoken", "_pressed"}
@@ -193,5 +193,4 @@ def _back(request: HttpRequest, words: str) -> HttpResponse:
     messages.info(request, words)
     if request.headers.get("HX-Request"):
         return HttpResponseClientRefresh()
-    page = request.headers.get("Referer", "")
-    return redirect(page if url_has_allowed_host_and_scheme(page, {request.get_host()}) else "/")
+    return redirect(referring_page(request))

@@ -8,7 +8,7 @@ from django import template
 from outreach.accounts.models import Actor
 from outreach.campaigns.content.plan import Plan
 from outreach.campaigns.content.steps_and_variants import StepSpec
-from outreach.campaigns.content.triggers_and_conditions import spoken
+from outreach.campaigns.content.triggers_and_conditions import format_duration
 from outreach.campaigns.leads.recipients import Addressee
 from outreach.campaigns.models import Campaign
 from outreach.campaigns.permits import printed_values
@@ -29,7 +29,7 @@ class DrawnStep:
 @register.simple_tag
 def step_timing(spec: StepSpec, is_first: bool) -> str:
     minutes = spec.wait(is_first=is_first) // timedelta(minutes=1)
-    wait = f"{spoken(minutes)} later" if minutes else "Without waiting"
+    wait = f"{format_duration(minutes)} later" if minutes else "Without waiting"
     return ", ".join(filter(None, (wait, spec.condition_text)))
 
 

@@ -12,7 +12,7 @@ from outreach.events.audit import OPERATOR
 from outreach.events.emit import emit
 from policies.auth.revocation import revoke_grant
 from policies.models import Approval, PermissionGrant
-from sendsets.server.request_slots import Places
+from sendsets.server.request_slots import RequestSlots
 from tests.support.agents import Agent
 from tests.support.service import wait_for
 from tests.support.tasks import Tasks, result, state
@@ -133,11 +133,11 @@ def test_waiting_tasks_hold_up_no_worker_and_no_other_task(tasks, agent, mailbox
 
 
 def test_a_waiting_request_lends_its_place_and_connection(start, agent, workspace, monkeypatch):
-    places = Places(1, nullcontext)
+    slots = RequestSlots(1, nullcontext)
     monkeypatch.setattr(waiting, "MAX_WAITERS_PER_ACTOR", 3)
 
     def request():
-        with places.take():
+        with slots.take():
             events = agent.call("list_events", wait_seconds=35)["events"]
             return len(events), connection.connection
 

@@ -21,7 +21,7 @@ TOO_LONG = Reason(
 
 
 class LengthCheck:
-    """Judges every variant in use, with the longest values that any sender has."""
+    """Checks every variant in use, with the longest values that any sender has."""
 
     def __init__(self, plan: Plan) -> None:
         values = sorted(
@@ -39,7 +39,7 @@ class LengthCheck:
     def fails(
         self, values: Mapping[str, str], seed: str, position: int, own: Mapping[str, bool]
     ) -> bool:
-        """`own` has the steps with a mail of the lead's own, and whether that has a subject."""
+        """`own` maps each step that has a personal mail to whether that mail has a subject."""
         longest = max(self._longest, *map(len, values.values()), 0)
         return any(
             not templating.fits(source, {**values, **self._of_senders}, seed, limit)

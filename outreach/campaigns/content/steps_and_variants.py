@@ -7,7 +7,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from outreach.campaigns.content import templating
 from outreach.campaigns.content.stable_random import weighted_index
-from outreach.campaigns.content.triggers_and_conditions import Condition, Facts, Minutes, spoken
+from outreach.campaigns.content.triggers_and_conditions import (
+    Condition,
+    Facts,
+    Minutes,
+    format_duration,
+)
 from outreach.contacts.tracking.event_names import EventName
 
 LABELS = "ABCDE"
@@ -146,7 +151,7 @@ class StepSpec(BaseModel):
             return f"Call the webhook {self.webhook_id}" if self.webhook_id else ""
         if self.timeout_minutes is None:
             return f"Wait for {self.event}, however long it takes"
-        return f"Wait for {self.event}, for at most {spoken(self.timeout_minutes)}"
+        return f"Wait for {self.event}, for at most {format_duration(self.timeout_minutes)}"
 
     def wait(self, *, is_first: bool) -> timedelta:
         return timedelta(days=0 if is_first else self.wait_days, minutes=self.wait_minutes or 0)

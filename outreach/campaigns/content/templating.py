@@ -105,11 +105,6 @@ def required_fields(source: str) -> dict[str, str]:
     return {field_key(f.name): f.name for f in _fields_of(source) if f.default is None}
 
 
-def used_fields(source: str) -> dict[str, str]:
-    """Return every field, with or without a default, as {key: name as written}."""
-    return {field_key(f.name): f.name for f in _fields_of(source)}
-
-
 def all_fields(source: str) -> dict[str, str]:
     """Return the fields with or without a default, as {key: name as written}."""
     return {field_key(f.name): f.name for f in _fields_of(source)}

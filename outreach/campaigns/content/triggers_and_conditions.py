@@ -50,7 +50,7 @@ class Reentry(BaseModel):
     def __str__(self) -> str:
         if not self.after_days:
             return "each time"
-        return f"{spoken(self.after_days * 24 * 60)} after their last entry"
+        return f"{format_duration(self.after_days * 24 * 60)} after their last entry"
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def flat_values(data: Mapping[str, Any], prefix: str = "", depth: int = 1) -> di
     return values
 
 
-def spoken(minutes: int) -> str:
+def format_duration(minutes: int) -> str:
     """Return a duration such as "2 days 30 minutes"."""
     parts = {"day": minutes // 1440, "hour": minutes // 60 % 24, "minute": minutes % 60}
     return " ".join(f"{n} {unit}{'s' * (n != 1)}" for unit, n in parts.items() if n) or "0 minutes"

@@ -14,10 +14,8 @@ from outreach.campaigns.leads.status import cancel_queued_sends, recompute_statu
 from outreach.campaigns.locks import locked
 from outreach.campaigns.models import ACTIVE_STATUSES, AWAITING_ENTRY, Campaign, Lead, StepSend
 from outreach.campaigns.selectors import current_plan
+from outreach.campaigns.states import LAUNCHED
 from outreach.contacts.models import TrackedEvent
-
-Status = Campaign.Status
-LAUNCHED = (Status.ACTIVE, Status.PAUSED, Status.COMPLETED)
 
 
 def apply_event(event: TrackedEvent, now: datetime) -> dict[str, str]:

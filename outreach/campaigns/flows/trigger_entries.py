@@ -26,7 +26,7 @@ TRIGGER_WITHDRAWN = "trigger_withdrawn"
 def request_entry(
     campaign: Campaign, plan: Plan, lead: Lead | None, event: TrackedEvent, now: datetime
 ) -> str:
-    """Queue the event's contact for entry, and admit who fits. The campaign must be locked.
+    """Queue the event's contact for entry, and admit leads up to the limit. Lock the campaign.
 
     Returns a code for why they are not queued, or "".
     """
@@ -69,14 +69,14 @@ def admit_waiting(campaign: Campaign, now: datetime) -> bool:
     """Admit one chunk of the leads that wait for entry. Return whether any lead changed."""
     if not campaign.trigger_permit_id or not list(_waiting(campaign).values_list("pk")[:1]):
         return False
-    is_full = campaign.trigger and not room_left(campaign, campaign.trigger["max_per_day"], now)
+    is_full = campaign.trigger and not entries_left(campaign, campaign.trigger["max_per_day"], now)
     if is_full and _was_reported(campaign, now):
         return False
     with locked(campaign):
         return _admit(campaign, current_plan(campaign), now)
 
 
-def room_left(campaign: Campaign, max_per_day: int, now: datetime) -> int:
+def entries_left(campaign: Campaign, max_per_day: int, now: datetime) -> int:
     return max(max_per_day - campaign.entries.filter(at__gt=now - DAY).count(), 0)
 
 
@@ -90,10 +90,10 @@ def _admit(campaign: Campaign, plan: Plan, now: datetime) -> bool:
     if not sending_campaigns().filter(pk=campaign.pk).exists():
         return False
     trigger = plan.trigger
-    room = room_left(campaign, trigger.max_per_day, now) if trigger else CHUNK
+    capacity = entries_left(campaign, trigger.max_per_day, now) if trigger else CHUNK
     rows = _waiting(campaign).select_related("pending_event__actor", "pending_event__contact")
-    waiting = list(rows[: min(room, CHUNK) + 1])
-    leads = waiting[: min(room, CHUNK)]
+    waiting = list(rows[: min(capacity, CHUNK) + 1])
+    leads = waiting[: min(capacity, CHUNK)]
     hashes = {lead.email: campaign.workspace.keyed_hash(lead.email) for lead in leads}
     earlier = Entry.objects.filter(address_hash__in=hashes.values(), campaign=campaign)
     counts = dict(earlier.values_list("address_hash").annotate(Count("pk")))
@@ -112,7 +112,7 @@ def _admit(campaign: Campaign, plan: Plan, now: datetime) -> bool:
     if leads:
         Entry.objects.bulk_create(entries)
         recompute_statuses(campaign, leads, now, decided)
-    if len(waiting) > len(leads) and len(entries) == room and not _was_reported(campaign, now):
+    if len(waiting) > len(leads) and len(entries) == capacity and not _was_reported(campaign, now):
         campaign.limit_reached_at = now
         emit(campaign.workspace_id, "campaign.limit_reached", campaign_id=campaign.public_id)
     return bool(leads)

@@ -26,7 +26,7 @@ MAX_NAMED = 200
 
 
 @dataclass
-class Known:
+class HistoryGroup:
     """The recipients who have one kind of history: their number, and the first of them."""
 
     kind: History
@@ -61,13 +61,13 @@ class Screening:
         self.campaign, self.now, self.names = campaign, now, names
         # People who enter on a trigger have asked for its mail, so the rules skip its campaign.
         self.rules = RecipientRules() if campaign.trigger else rules_of(campaign.workspace)
-        self._known = {kind: Known(kind) for kind in History}
+        self._known = {kind: HistoryGroup(kind) for kind in History}
         self._history: dict[str, list[History]] = {}
         self._approached: defaultdict[str, set[str]] = defaultdict(set)
         self._admitted: Counter[str] = Counter()
 
     @property
-    def known(self) -> list[Known]:
+    def known(self) -> list[HistoryGroup]:
         return [group for group in self._known.values() if group.count]
 
     def load(self, addresses: Collection[str]) -> None:

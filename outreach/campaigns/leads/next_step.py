@@ -47,6 +47,6 @@ def is_stale(campaign: Campaign, lead: Lead, steps: Sequence[Step]) -> bool:
 
 
 def may_wait_for_mail(lead: Lead, steps: Sequence[Step]) -> bool:
-    """Whether a change to the steps can have started or ended its wait for a mail of its own."""
+    """Whether a change to the steps may affect the lead's wait for a personal mail."""
     step = step_after(lead, steps)
     return lead.reason in WAITS_FOR_MAIL or bool(step and step.spec.personal)

@@ -109,7 +109,7 @@ def recompute_statuses(
 
 
 def waits_for_mail(campaign: Campaign, leads: Sequence[Lead], steps: list[Step]) -> dict[str, str]:
-    """Return by address why leads cannot get their next step for want of a mail of their own."""
+    """Return, by address, why each lead waits for a personal mail."""
     rows = LeadMail.objects.filter(campaign=campaign, contact__in={x.contact_id for x in leads})
     known: dict[tuple[int | None, int], str] = {}
     for contact, step_pk, batch, review in rows.values_list("contact", "step", "batch", "review"):

@@ -1,4 +1,4 @@
-"""Copies a campaign's words and settings to another workspace, and nothing that names its own."""
+"""Copies a campaign's text and settings to another workspace, without any of its own ids."""
 
 from django.db import transaction
 
@@ -33,7 +33,7 @@ def copy_to(
 
 
 def people_left_out(campaign: Campaign) -> list[str]:
-    """What no copy has, also within one workspace."""
+    """Describe what every copy leaves out, even within one workspace."""
     parts = {
         "Its leads.": campaign.lead_count,
         "The mails written for single leads.": LeadMail.objects.filter(campaign=campaign).exists(),

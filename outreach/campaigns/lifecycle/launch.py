@@ -15,14 +15,13 @@ from outreach.campaigns.locks import locked
 from outreach.campaigns.models import Batch, Campaign, LeadMail
 from outreach.campaigns.permits.held_mail import recheck_held_mail
 from outreach.campaigns.permits.reach import cover
-from outreach.campaigns.states import move, require
+from outreach.campaigns.states import LAUNCHED, move, require
 from outreach.errors import Conflict
 from outreach.events.emit import emit
 from outreach.outbox.models import Permit
 from outreach.outbox.permits import take_over
 
 Status = Campaign.Status
-LAUNCHED = (Status.ACTIVE, Status.PAUSED, Status.COMPLETED)
 
 
 def launch(campaign: Campaign, plan: Plan, batch: Batch, permit: Permit, now: datetime) -> None:

@@ -62,7 +62,7 @@ class PermitCheck:
         }
 
     def permit_for(self, lead: Lead, step: Step, sender: Sender) -> Permit | None:
-        """Return the permit that the step's words spend, or None if any part is not allowed."""
+        """Return the permit of the step's text, or None if any part is not allowed."""
         if self.unallowed_part(lead, [step], [sender]):
             return None
         return self._allowing(self._permits[max(self._words(lead, step))], lead, sender)
@@ -103,7 +103,7 @@ class PermitCheck:
         return None
 
     def _may_use(self, permit: Permit, sender: Sender) -> bool:
-        """A policy's words stay with its mailboxes, unless a reviewer or its agent moves them."""
+        """A policy's text uses only its mailboxes, unless a reviewer or its agent allows more."""
         if permit.is_held_by_person or not permit.mailbox_pks:
             return True
         mover = self._permits[sender.permit_id or 0]

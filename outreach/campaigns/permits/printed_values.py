@@ -3,12 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Mapping
-from functools import cache
-
-from publicsuffixlist import PublicSuffixList
 
 from outreach.campaigns.content import templating
 from outreach.campaigns.content.steps_and_variants import StepSpec
+from outreach.mail.addresses import public_suffixes
 
 MAX_VALUE = 100
 MAX_IN_ALL = 300
@@ -77,7 +75,7 @@ def _domains(words: set[str]) -> set[str]:
         for match in _HOST.finditer(_as_it_reads(word)):
             host = match["host"].replace("\u3002", ".").strip(".")
             if match["mark"] or _has_link(host):
-                found.add(_suffixes().privatesuffix(host, accept_unknown=True) or host)
+                found.add(public_suffixes().privatesuffix(host, accept_unknown=True) or host)
                 if match["path"]:
                     break
     return found
@@ -97,16 +95,15 @@ def _fault(value: str, is_own_address: bool) -> str:
 
 
 def _as_it_reads(value: str) -> str:
-    """Templates drop control characters, and some others are invisible."""
+    """Return the text as a recipient sees it, without control and invisible characters."""
     visible = (c for c in value if c == "\t" or unicodedata.category(c) not in ("Cc", "Cf", "Mn"))
     return unicodedata.normalize("NFKC", "".join(visible)).casefold()
 
 
 def _has_link(text: str) -> bool:
     endings = (re.split(r"_|-(?!-)", one)[0] for one in _ENDING.findall(text))
-    return bool(_LINK.search(text)) or ".xn--" in text or any(map(_suffixes().is_public, endings))
-
-
-@cache
-def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList(accept_unknown=False, only_icann=True)
+    return (
+        bool(_LINK.search(text))
+        or ".xn--" in text
+        or any(map(public_suffixes().is_public, endings))
+    )

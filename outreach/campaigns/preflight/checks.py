@@ -11,7 +11,7 @@ from django.db.models.functions import TruncDate
 from outreach.campaigns.content.length_limits import TOO_LONG
 from outreach.campaigns.content.plan import Plan
 from outreach.campaigns.content.templating import SENDER_KEYS
-from outreach.campaigns.history.recipient_rules import Known, Screening
+from outreach.campaigns.history.recipient_rules import HistoryGroup, Screening
 from outreach.campaigns.leads import recipients
 from outreach.campaigns.leads.recipient_summary import (
     MAX_NAMED,
@@ -81,7 +81,7 @@ class Preflight:
     warnings: list[Reason]
     survey: RecipientSummary
     last_mail_on: date | None
-    history: list[Known]
+    history: list[HistoryGroup]
 
 
 def preflight(campaign: Campaign, now: datetime, *, skip_invalid_leads: bool = False) -> Preflight:
@@ -98,7 +98,7 @@ def conclude(
     campaign: Campaign,
     plan: Plan,
     survey: RecipientSummary,
-    history: list[Known],
+    history: list[HistoryGroup],
     now: datetime,
     *,
     skip_invalid_leads: bool,
@@ -113,7 +113,7 @@ def conclude(
     )
 
 
-def history_warning(known: Known) -> Reason:
+def history_warning(known: HistoryGroup) -> Reason:
     named = Group(count=known.count, contact_ids=known.contact_ids[:MAX_NAMED])
     return Reason(
         known.kind.value,

@@ -39,7 +39,7 @@ OUTCOMES = {
 
 
 @dataclass(frozen=True)
-class Cue:
+class ScriptedEvent:
     """Something that a made-up person does, or that changes about them."""
 
     at: datetime
@@ -75,7 +75,7 @@ class Person:
 
 
 class Simulation:
-    def __init__(self, campaign: Campaign, cues: Sequence[Cue], start: datetime) -> None:
+    def __init__(self, campaign: Campaign, cues: Sequence[ScriptedEvent], start: datetime) -> None:
         self.plan, self.steps, self.now = current_plan(campaign), campaign.live_steps, start
         self.campaign = Campaign(public_id=campaign.public_id, launched_at=start)
         self.cues = sorted(cues, key=lambda cue: cue.at)
@@ -100,7 +100,7 @@ class Simulation:
             self.now = min((at for at in times if at > self.now), default=end + MINUTE)
         return list(self.people.values())
 
-    def _play(self, number: int, cue: Cue) -> None:
+    def _play(self, number: int, cue: ScriptedEvent) -> None:
         person = self.people[cue.email]
         person.fields |= flat_values(cue.fields)
         if cue.answer is not None:

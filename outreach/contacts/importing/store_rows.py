@@ -12,7 +12,7 @@ from outreach.contacts import suppressions
 from outreach.contacts.create_or_merge import add_tags, create_or_merge
 from outreach.contacts.importing.read_file import ContactFile, ReadOptions, RowProblem
 from outreach.contacts.models import Contact, Suppression
-from outreach.contacts.validation import OVERFULL, Details, clean_tags
+from outreach.contacts.validation import TOO_MANY_CUSTOM_VALUES, Details, clean_tags
 from outreach.errors import Invalid
 from outreach.events.audit import Author, audit
 
@@ -68,7 +68,7 @@ def add_contact(workspace: Workspace, person: Details) -> tuple[Contact, bool]:
     """Store all of one person's details or none. Return the contact, and whether it is new."""
     report, [contact] = import_contacts(workspace, [person])
     if report.problems:
-        raise Invalid("custom_fields", OVERFULL, "Shorten or clear some of them.")
+        raise Invalid("custom_fields", TOO_MANY_CUSTOM_VALUES, "Shorten or clear some of them.")
     return contact, bool(report.created)
 
 
@@ -110,7 +110,7 @@ def store_batch(
     people = [item for item in batch if isinstance(item, Details)]
     problems = [item for item in batch if isinstance(item, RowProblem)]
     pks, created, overfull = create_or_merge(workspace, people)
-    left_out = f"{OVERFULL} This row's custom fields are left out."
+    left_out = f"{TOO_MANY_CUSTOM_VALUES} This row's custom fields are left out."
     problems += [RowProblem(p.line, left_out, "Give fewer.", skipped=False) for p in overfull]
     add_tags(workspace, {(pks[p.email], tag) for p in people for tag in p.tags | tags})
     opted_out = [person.email for person in people if person.opted_out]

@@ -11,7 +11,9 @@ from outreach.mail.refusals.verdicts import Fault, blocking
 PROVIDERS = {"googlemail.com", "google.com", "outlook.com"}
 
 
-def discount(notice: Incoming, reading: Classification, parent: Message) -> Classification:
+def without_unconfirmed_blame(
+    notice: Incoming, reading: Classification, parent: Message
+) -> Classification:
     """Take the blame off the mailbox, unless the notice names our mail or is from our provider."""
     verdict = blocking(reading.reason)
     if verdict is None or verdict.fault is not Fault.MAILBOX:

@@ -87,7 +87,7 @@ def allow_mail(record: ReplyRecord, by: Author, now: datetime, *, may_opt_out: b
 
 @transaction.atomic
 def label_opt_out(message: Message, by: Author, now: datetime) -> None:
-    """Make a reply an opt-out on an agent's word. Whatever the reply has stopped stays stopped."""
+    """Apply an agent's `opt_out` label. Leads that the reply stopped stay stopped."""
     wait_for_erasure(message.workspace_id)
     threads.lock(message.thread)
     message.refresh_from_db()

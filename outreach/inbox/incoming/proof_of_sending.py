@@ -30,7 +30,7 @@ def settle_answered_send(
 
 
 def _fits_no_other(send: Send, answer: Incoming, reading: Classification) -> bool:
-    """A provider may have replaced the Message-ID, and named its own in the reply that we lost."""
+    """A provider may have replaced the Message-ID, in an SMTP reply that we never received."""
     if reading.kind not in NOTICES and not with_same_subject([send], answer):
         return False
     theirs = sends_about(list(send.recipients.values_list("address_hash", flat=True)))

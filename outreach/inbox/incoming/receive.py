@@ -84,7 +84,7 @@ def _receive_answer(
         return None  # Our own mail, with a copy to its Reply-To.
     settle_answered_send(parent, mail, reading, now)
     reading = reread(mail, reading, parent, at.astimezone(mailbox.workspace.zone).date())
-    reading = doubtful_notices.discount(mail, reading, parent)
+    reading = doubtful_notices.without_unconfirmed_blame(mail, reading, parent)
     message = _message(mailbox, mail, reading.text, parent, at, now)
     message.kind, message.unreadable = Kind(reading.kind), reading.unreadable
     message.send = parent.send or _latest_send(parent)

@@ -38,7 +38,7 @@ def lock_campaigns(message: Message) -> None:
 
 
 def record_arrival(message: Message, now: datetime) -> None:
-    """Record a new reply as unseen, and hold what it holds."""
+    """Record a new reply as unseen, and apply its holds."""
     _add_records(message, is_unseen=True)
     record_prediction(message, now)
 

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from urllib.parse import urlsplit
 
-from publicsuffixlist import PublicSuffixList
-
+from outreach.mail.addresses import public_suffixes
 from outreach.mail.content.base import Code, Draft, Flag
 from outreach.mail.content.passages import Passage
 
@@ -60,7 +58,9 @@ def is_domain(host: str) -> bool:
     """A public suffix such as `com` is none, since it would allow nearly every link."""
     is_name = re.fullmatch(r"[a-z\d-]+(?:\.[a-z\d-]+)*", host)
     return (
-        bool(is_name) and not _suffixes().is_public(host) and ("." in host or host == "localhost")
+        bool(is_name)
+        and not public_suffixes().is_public(host)
+        and ("." in host or host == "localhost")
     )
 
 
@@ -70,7 +70,7 @@ def _is_link(match: re.Match[str]) -> bool:
     host, top = match["host"].lower(), match["top"]
     if host.startswith("www.") or _IP.fullmatch(host):
         return True
-    if host in _PRODUCTS or not _suffixes().is_public(top.lower()):
+    if host in _PRODUCTS or not public_suffixes().is_public(top.lower()):
         return False
     # A capital after the dot starts a sentence whose space was left out.
     return bool(match["path"]) or top == "Com" or not (top.istitle() or top.lower() in _FILE_TYPES)
@@ -80,8 +80,3 @@ def _names_recipient(host: str, draft: Draft) -> bool:
     """Whether a bare domain is only the recipient's own, as in "I had a look at acme.com"."""
     company = draft.values.get("company", "").lower().split()
     return host.removeprefix("www.") in (draft.email.rpartition("@")[2], *company)
-
-
-@cache
-def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList(accept_unknown=False, only_icann=True)

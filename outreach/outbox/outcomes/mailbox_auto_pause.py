@@ -1,4 +1,4 @@
-"""Blames a mailbox for refusals that say nothing about it one by one."""
+"""Pauses a mailbox when a pattern of refusals points to it, although no single one does."""
 
 from datetime import datetime, timedelta
 

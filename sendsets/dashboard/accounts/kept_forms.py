@@ -22,7 +22,7 @@ from django.shortcuts import redirect, render
 from django.urls import ResolverMatch, path, resolve, reverse
 from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
-from django.utils.http import url_has_allowed_host_and_scheme, urlencode
+from django.utils.http import urlencode
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
@@ -31,6 +31,7 @@ from outreach.accounts.ids import new_id
 from outreach.accounts.sealing import keyring, seal
 from policies.auth import rate_limits
 from sendsets.submissions import repeats
+from sendsets.submissions.referrer import referring_page
 from sendsets.submissions.typed_text import typed_in
 
 SESSION_KEY, FIELD = "kept_forms", "kept_form"
@@ -182,8 +183,7 @@ def _keep(request: HttpRequest) -> HttpResponse:
 
 def _keep_and_route(request: HttpRequest) -> str:
     """Keep the form if possible, and return the URL to go to."""
-    referrer = request.headers.get("Referer", "")
-    page = referrer if url_has_allowed_host_and_scheme(referrer, {request.get_host()}) else "/"
+    page = referring_page(request)
     fields = dict(request.POST.lists())
     kept = KeptForm(new_id("form"), request.get_full_path(), page, fields, bool(request.FILES))
     text = json.dumps(asdict(kept), ensure_ascii=False)

@@ -141,7 +141,7 @@ class PolicyForm(GuardsEdits, forms.Form):
         return re.findall(r"[^\s,;]+", self.cleaned_data["allowed_domains"])
 
 
-def deeds_of(policy: SendPolicy) -> list[str]:
+def capability_labels(policy: SendPolicy) -> list[str]:
     return [label for name, label in CAPABILITIES.items() if name in policy.capabilities]
 
 

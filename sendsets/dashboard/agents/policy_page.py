@@ -60,7 +60,7 @@ def budget(policy: SendPolicy, now: datetime) -> dict[str, object]:
     return {
         "policy": policy,
         "status": policy_status(policy, now),
-        "may": forms.deeds_of(policy),
+        "may": forms.capability_labels(policy),
         "used": used,
         "left_behind": LeftBehind.by_policy(policy) if expired or not policy.enabled else None,
         "left": max(policy.max_recipients_per_day - used.recipients, 0),

@@ -141,7 +141,11 @@ def _proposal(grant: PermissionGrant) -> dict[str, object]:
     if not grant.is_live or (proposal := propose(grant)) is None:
         return {}
     outcome = replay(proposal.policy, proposal.mailboxes)
-    return {"proposal": proposal, "replay": outcome, "deeds": forms.deeds_of(proposal.policy)}
+    return {
+        "proposal": proposal,
+        "replay": outcome,
+        "deeds": forms.capability_labels(proposal.policy),
+    }
 
 
 urlpatterns = [

@@ -12,7 +12,7 @@ from django.urls import reverse
 from outreach.campaigns.responses.unsubscribe_tokens import PREVIEW_TOKEN, link
 from outreach.campaigns.sending.render import footer
 from outreach.mail.content.base import Code, Flag
-from outreach.mail.shared_text import Kind, Piece, SharedText, Span, mark_flags
+from outreach.mail.shared_text import Piece, PieceKind, SharedText, Span, mark_flags
 from policies.models import MailDecision, OpenedMail
 from policies.review.mails.applying import tally
 from policies.review.mails.checking import flagged_mails, undecided_mails
@@ -72,8 +72,8 @@ class Row:
         """The body with None for each folded run. The row's heading already shows `who`."""
 
         def folds(piece: Piece) -> bool:
-            return piece.kind == Kind.SHARED or (
-                piece.kind == Kind.VALUE and piece.text in self.who
+            return piece.kind == PieceKind.SHARED or (
+                piece.kind == PieceKind.VALUE and piece.text in self.who
             )
 
         pieces: list[Piece | None] = []
@@ -82,7 +82,9 @@ class Row:
             if not folded:
                 pieces += run
             else:
-                pieces.append(None if any(p.text.strip() for p in run) else Piece(" ", Kind.OWN))
+                pieces.append(
+                    None if any(p.text.strip() for p in run) else Piece(" ", PieceKind.OWN)
+                )
         return pieces if any(piece and piece.text.strip() for piece in pieces) else []
 
     @property
@@ -170,6 +172,6 @@ def _shared(review: MailReview) -> dict[int, list[tuple[list[Piece], int]]]:
 
 
 def _labelled(piece: Piece) -> Piece:
-    if piece.kind != Kind.VALUE:
+    if piece.kind != PieceKind.VALUE:
         return piece
     return Piece(FIELD_LABELS.get(piece.text, piece.text), piece.kind)

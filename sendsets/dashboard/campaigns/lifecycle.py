@@ -15,7 +15,7 @@ from policies.gate.decisions import Result
 from policies.review import stored_preflight
 from policies.review.campaign_requests import delete_batch_if_unused, withdraw_outdated
 from sendsets.dashboard.access import PageRequest, page
-from sendsets.dashboard.campaigns.steps import letters_of
+from sendsets.dashboard.campaigns.steps import preview_mails
 from sendsets.dashboard.campaigns.tool_calls import call_as_member, explain, refusal
 
 
@@ -43,7 +43,7 @@ def check(request: PageRequest, campaign: Campaign) -> HttpResponse:
         "found": found,
         "problems": [explain(request.workspace, reason) for reason in found.problems],
         "warnings": [explain(request.workspace, reason) for reason in warnings],
-        "letters": letters_of(campaign, plan),
+        "letters": preview_mails(campaign, plan),
     }
     return render(request, "campaigns/check.html", context)
 

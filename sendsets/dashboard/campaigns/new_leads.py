@@ -12,7 +12,7 @@ from django.template.defaultfilters import pluralize
 
 from outreach.accounts.models import Role
 from outreach.campaigns.content.plan import Plan
-from outreach.campaigns.content.templating import used_fields
+from outreach.campaigns.content.templating import all_fields
 from outreach.campaigns.leads.recipients import Addressee, changed_recipients, new_recipients
 from outreach.campaigns.leads.removed_leads import taken_out_of
 from outreach.campaigns.models import Campaign
@@ -138,5 +138,5 @@ def _fields_of(plan: Plan) -> dict[str, str]:
         for step in plan.steps
         for wording in step.spec.variants_by_label.values()
         for source in (wording.subject, wording.body)
-        for key, name in used_fields(source).items()
+        for key, name in all_fields(source).items()
     }

@@ -32,7 +32,7 @@ STAND_IN = Addressee(
 )
 
 
-def letters_of(
+def preview_mails(
     campaign: Campaign, plan: Plan, address: str = "", launch: Approval | None = None
 ) -> list[RenderedStep]:
     """Render the steps for the lead with that address, else one who will be mailed."""
@@ -53,7 +53,7 @@ def _lead_at(campaign: Campaign, address: str) -> Lead | None:
 def step_list(request: PageRequest, campaign: Campaign) -> HttpResponse:
     launch = waiting_launch(campaign, request.caller.now)
     plan = frozen_plan(launch) if launch else current_plan(campaign)
-    letters = letters_of(campaign, plan, request.GET.get("lead", ""), launch)
+    letters = preview_mails(campaign, plan, request.GET.get("lead", ""), launch)
     chosen = _lead_at(campaign, request.GET.get("lead", ""))
     held = set(campaign.steps.filter(holds__isnull=False).values_list("public_id", flat=True))
     steps = [
@@ -92,7 +92,7 @@ def write(request: PageRequest, campaign: Campaign, step_id: str = "") -> HttpRe
             if "preview" not in request.POST:
                 fields["skip_invalid_leads"] = "skip_invalid_leads" in request.POST
                 return save_step(request, campaign, step_id, fields)
-    letters = [] if form.errors else letters_of(campaign, plan)
+    letters = [] if form.errors else preview_mails(campaign, plan)
     context = {
         "campaign": campaign,
         "step": step,
@@ -125,7 +125,7 @@ def delete(request: PageRequest, campaign: Campaign, step_id: str) -> HttpRespon
 @page(get=None, post=Role.APPROVER, of=Campaign)
 def mail_to_self(request: PageRequest, campaign: Campaign, step_id: str) -> HttpResponse:
     plan = current_plan(campaign)
-    letters = letters_of(campaign, plan, request.POST.get("lead", ""))
+    letters = preview_mails(campaign, plan, request.POST.get("lead", ""))
     wanted = (step_id, request.POST.get("variant", "A"))
     mail = next((one.mail for one in letters if (one.step_id, one.variant) == wanted), None)
     if mail is None:

@@ -74,7 +74,7 @@ def is_returning(request: HttpRequest) -> bool:
 
 
 @never_cache
-def come_back(request: HttpRequest) -> HttpResponse:
+def finish_sign_in(request: HttpRequest) -> HttpResponse:
     link_id, fields = request.session.pop(SESSION_KEY)
     now = timezone.now()
     if not (link := connect_links.open_links(now).filter(public_id=link_id).first()):

@@ -55,7 +55,7 @@ def begin(request: PageRequest, kind: str) -> HttpResponse:
 
 
 @page()
-def come_back(request: PageRequest) -> HttpResponse:
+def finish_sign_in(request: PageRequest) -> HttpResponse:
     """Handle the OAuth callback.
 
     The user must be an admin of the workspace where the flow began.
@@ -82,10 +82,10 @@ def come_back(request: PageRequest) -> HttpResponse:
     return redirect(f"/mailboxes/{mailbox.public_id}/")
 
 
-@wraps(come_back, assigned=())  # So that it counts as a page that needs a sign-in.
+@wraps(finish_sign_in, assigned=())  # So that it counts as a page that needs a sign-in.
 def callback(request: HttpRequest) -> HttpResponseBase:
     """A provider knows one redirect address, which admins and a link's visitors share."""
-    view = link_visits.come_back if link_visits.is_returning(request) else come_back
+    view = link_visits.finish_sign_in if link_visits.is_returning(request) else finish_sign_in
     return view(request)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AwareDatetime, Field
 
 from outreach.campaigns.content.triggers_and_conditions import Minutes
-from outreach.campaigns.preflight.simulation import Cue, Person, Simulation
+from outreach.campaigns.preflight.simulation import Person, ScriptedEvent, Simulation
 from outreach.campaigns.selectors import get_campaign
 from outreach.contacts.tracking.event_names import EventName
 from outreach.errors import Conflict, Invalid
@@ -37,9 +37,9 @@ class ScriptLine(Input):
     """What an app_action is answered from now on."""
     action: Literal["reply", "opt_out"] | None = None
 
-    def cue(self, start: datetime) -> Cue:
+    def cue(self, start: datetime) -> ScriptedEvent:
         at = start + timedelta(days=self.day, minutes=self.minute)
-        return Cue(at=at, **self.model_dump(exclude={"day", "minute"}))
+        return ScriptedEvent(at=at, **self.model_dump(exclude={"day", "minute"}))
 
 
 class SimulateCampaign(OneCampaign):
