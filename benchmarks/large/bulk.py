@@ -177,6 +177,7 @@ def conversations(size):
         thread_id="'thr_' || lpad(to_hex(h.n), 20, '0')",
         may_opt_out="h.waits AND h.n % 10 = 0",
         is_unseen="h.waits",
+        is_eager="h.n % 3 <> 1",
         intent="(ARRAY['interested', 'not_interested', 'question'])[1 + h.n % 3]",
     )
     yield copy(
