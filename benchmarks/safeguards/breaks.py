@@ -93,7 +93,7 @@ BREAKS = [
     Break(
         "journal-of-sends",
         "sendsets/recovery/replay_journal.py",
-        "replay_send(entry, now)",
+        "replay_sends(hand_overs, now)",
         "pass",
         "tests/sendsets/recovery/test_nothing_repeats.py"
         "::test_a_run_that_is_made_again_is_not_sent_again",

@@ -55,21 +55,26 @@ def replace_rows(source: str, target: str) -> None:
 
 
 def _copy(model: type[Model], source: str, target: str) -> None:
-    # Use raw INSERTs, because the ORM would overwrite auto_now timestamps.
+    # Bypass the ORM, because it would overwrite auto_now timestamps.
     connection, fields = connections[target], model._meta.concrete_fields
     quote = connection.ops.quote_name
     columns = ", ".join(quote(str(field.column)) for field in fields)
-    marks = ", ".join(["%s"] * len(fields))
-    insert = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({marks})"
+    table = f"{quote(model._meta.db_table)} ({columns})"
     names = [field.attname for field in fields]
     rows = model._base_manager.using(source).order_by("pk").values_list(*names).iterator(BATCH)
-    while batch := list(islice(rows, BATCH)):
-        prepared = [
-            [
-                field.get_db_prep_save(value, connection)
-                for field, value in zip(fields, row, strict=True)
-            ]
-            for row in batch
+    prepared = (
+        [
+            field.get_db_prep_save(value, connection)
+            for field, value in zip(fields, row, strict=True)
         ]
-        with connection.cursor() as cursor:
-            cursor.executemany(insert, prepared)
+        for row in rows
+    )
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            with connection.wrap_database_errors, cursor.copy(f"COPY {table} FROM STDIN") as copy:
+                for row in prepared:
+                    copy.write_row(row)
+        else:
+            marks = ", ".join(["%s"] * len(fields))
+            while batch := list(islice(prepared, BATCH)):
+                cursor.executemany(f"INSERT INTO {table} VALUES ({marks})", batch)

@@ -28,7 +28,7 @@ from policies.auth.revocation import revoke_grant
 from policies.models import Approval, PermissionGrant, SendPolicy
 from policies.review import approvals
 from policies.send_policies import save_policy
-from sendsets.recovery.replay_sends import replay_send
+from sendsets.recovery.replay_sends import replay_sends
 
 Entry = dict[str, Any]
 UNDOES = {
@@ -43,6 +43,7 @@ def replay_journal(journals: Sequence[Path], taken_at: datetime, now: datetime) 
     """Replay changes that stop mail, unless they were later undone. Nothing is resumed."""
     in_effect: dict[tuple[str, str], Entry] = {}
     sharing: dict[str, Entry] = {}
+    hand_overs: list[Entry] = []
     for entry in journal.read(journals):
         kind = entry["type"]
         in_the_backup = datetime.fromisoformat(entry["at"]) <= taken_at - journal.CLOCK_SKEW
@@ -53,7 +54,7 @@ def replay_journal(journals: Sequence[Path], taken_at: datetime, now: datetime) 
         ):
             continue
         if kind == "hand_over":
-            replay_send(entry, now)
+            hand_overs.append(entry)
         elif kind == agreements.JOURNAL_TYPE:
             if not in_the_backup:
                 sharing[entry["subject"]] = entry
@@ -61,6 +62,7 @@ def replay_journal(journals: Sequence[Path], taken_at: datetime, now: datetime) 
             in_effect.pop((UNDOES[kind], entry["subject"]), None)
         else:
             in_effect[kind, entry["subject"]] = entry
+    replay_sends(hand_overs, now)
     workspaces = {workspace.public_id: workspace for workspace in Workspace.objects.all()}
     for entry in in_effect.values():
         if entry["type"] == "hold.changed":

@@ -1,5 +1,7 @@
 """Replays mail sent after the backup was taken, so that its row exists and is not queued again."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -15,27 +17,47 @@ from outreach.outbox.states import lock_and_move
 from policies.actions.kinds import action_of
 from policies.models import Approval
 
+CHUNK = 5000
 
-def replay_send(entry: dict[str, Any], now: datetime) -> None:
-    """Mark the send `unknown`, because the journal is written before the server answers."""
-    workspace = Workspace.objects.filter(public_id=entry["workspace"]).first()
-    if workspace is None:
-        return
-    sends = Send.objects.filter(workspace=workspace)
-    send = sends.filter(public_id=entry["subject"]).first()
-    if entry["once_key"]:
-        send = (
-            sends.filter(once_key=entry["once_key"]).exclude(state__in=NEVER_LEFT).first() or send
-        )
-    if send is None:
+
+def replay_sends(entries: Sequence[dict[str, Any]], now: datetime) -> None:
+    """Mark the sends `unknown`, because the journal is written before the server answers."""
+    by_workspace = defaultdict(list)
+    for entry in entries:
+        by_workspace[entry["workspace"]].append(entry)
+    for workspace in Workspace.objects.filter(public_id__in=by_workspace):
+        own = by_workspace[workspace.public_id]
+        for start in range(0, len(own), CHUNK):
+            _replay_chunk(workspace, own[start : start + CHUNK], now)
+
+
+def _replay_chunk(workspace: Workspace, entries: list[dict[str, Any]], now: datetime) -> None:
+    # Read many at once: SQLite cannot use the once keys' partial index, so each search is a scan.
+    sends = Send.objects.filter(workspace=workspace).only("public_id", "once_key", "state")
+    by_id = {
+        send.public_id: send
+        for send in sends.filter(public_id__in={entry["subject"] for entry in entries})
+    }
+    keyed = sends.filter(once_key__in={entry["once_key"] for entry in entries} - {""})
+    by_key = {send.once_key: send for send in keyed.exclude(state__in=NEVER_LEFT)}
+    for entry in entries:
+        if send := by_key.get(entry["once_key"]) or by_id.get(entry["subject"]):
+            if send.state in STOPPABLE:
+                _mark_unknown(Send.objects.filter(pk=send.pk), entry["at"])
+            continue
         if entry["fingerprint"]:
             # The backup may have an identical queued mail that later failed and was replaced by
             # this.
-            alike = sends.filter(actor__public_id=entry["actor"], fingerprint=entry["fingerprint"])
+            alike = Send.objects.filter(
+                workspace=workspace,
+                actor__public_id=entry["actor"],
+                fingerprint=entry["fingerprint"],
+            )
             _mark_unknown(alike, entry["at"])
-        _rebuild(workspace, entry, now)
-    else:
-        _mark_unknown(sends.filter(pk=send.pk), entry["at"])
+        if send := _rebuild(workspace, entry, now):
+            by_id[send.public_id] = send
+            if send.once_key:
+                by_key[send.once_key] = send
 
 
 def _mark_unknown(sends: QuerySet[Send], at: str) -> None:
@@ -46,12 +68,12 @@ def _mark_unknown(sends: QuerySet[Send], at: str) -> None:
 
 
 @transaction.atomic
-def _rebuild(workspace: Workspace, entry: dict[str, Any], now: datetime) -> None:
+def _rebuild(workspace: Workspace, entry: dict[str, Any], now: datetime) -> Send | None:
     """Recreate a send that is missing from the backup, so that its keys prevent a duplicate."""
     mailboxes = Mailbox.objects.filter(workspace=workspace)
     mailbox = mailboxes.filter(public_id=entry["mailbox"]).first() or mailboxes.first()
     if mailbox is None:
-        return
+        return None
     actor, _ = Actor.objects.get_or_create(
         workspace=workspace,
         public_id=entry["actor"],
@@ -80,3 +102,4 @@ def _rebuild(workspace: Workspace, entry: dict[str, Any], now: datetime) -> None
         for address, domain in entry["recipients"]
     )
     asked.update(status=Approval.Status.APPROVED, decided_at=entry["at"], send=send)
+    return send
