@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.drill.ledger import Arrival, Ledger, Letter
 from benchmarks.drill.run import Sizes, drill
-from benchmarks.drill.verdict import Shown, Verdict
+from benchmarks.drill.verdict import Shown, Verdict, breaches
 
 LETTER = Letter("lead@example.com", "single")
 
@@ -12,9 +12,10 @@ LETTER = Letter("lead@example.com", "single")
 @pytest.mark.slow
 @pytest.mark.database
 def test_the_promise_holds_through_a_short_drill(tmp_path):
-    """The drill raises for any breach. These assertions show that it had something to judge."""
     grown = bool(os.environ.get("DATABASE_URL"))
     figures = drill(tmp_path, grown, Sizes(mails=160, api_mails=40, kills=2, mailboxes=4, seed=7))
+    assert figures["findings"] == {}
+    # The rest shows that the drill had something to judge.
     assert figures["arrived"] > 120
     assert figures["outcomes"].keys() >= {"smtp", "gmail", "graph"}
     assert all(figures["arrived by kind"].values()), figures
@@ -42,11 +43,11 @@ def test_the_drill_notices_each_kind_of_fault(arrivals, shown, more, finding):
     ledger = Ledger()
     vars(ledger).update({"allowed": {LETTER}, "arrivals": [Arrival(LETTER, 2)] * arrivals} | more)
     verdict = Verdict(ledger, {"snd_1": Shown(LETTER, *shown, "")})
-    assert list(verdict.breaches() | verdict.loose_ends()) == ([finding] if finding else [])
+    assert list(breaches(ledger) | verdict.loose_ends()) == ([finding] if finding else [])
 
 
 def test_the_drill_notices_a_spent_budget():
     ledger = Ledger()
     ledger.within_budget = {Letter(f"lead{n}@example.com", "single") for n in range(4)}
     ledger.arrivals = [Arrival(letter, 2) for letter in ledger.within_budget]
-    assert list(Verdict(ledger, {}).breaches()) == ["over budget"]
+    assert list(breaches(ledger)) == ["over budget"]

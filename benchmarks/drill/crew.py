@@ -10,6 +10,7 @@ import psycopg
 import redis
 
 from benchmarks.drill.deck import Deck
+from benchmarks.processes import cpu_seconds
 
 
 class Crew:
@@ -20,19 +21,36 @@ class Crew:
         self.processes = [None] * len(self.commands)
         self.victims = Deck(dice, len(self.commands), dict.fromkeys(range(len(self.commands)), 1))
         self.harm, self.failures = Counter(), 0
+        self.cpu_of_the_dead = Counter()
 
     def keep_running(self):
         """What systemd would do."""
         for at, process in enumerate(self.processes):
-            if process is None or process.poll() is not None:
-                self.failures += bool(process and process.returncode > 0)
+            if process and process.poll() is not None:
+                self.failures += 1
                 assert self.failures < 10 + self.harm.total(), "A process keeps failing."
+                self.kill(at)
+            if self.processes[at] is None:
                 self.processes[at] = self.service.spawn(*self.commands[at])
 
     def kill(self, at):
-        with suppress(ProcessLookupError):
-            os.killpg(self.processes[at].pid, signal.SIGKILL)
-        self.processes[at].wait()
+        if process := self.processes[at]:
+            self.cpu_of_the_dead[self.commands[at][0]] += cpu_seconds(process)
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            # Forget it, because in a long run its id passes to another process.
+            self.service.processes.remove(process)
+            self.processes[at] = None
+
+    def cpu_seconds(self):
+        used = self.cpu_of_the_dead.copy()
+        for command, process in zip(self.commands, self.processes, strict=True):
+            used[command[0]] += cpu_seconds(process) if process else 0
+        if self.postgres:
+            with suppress(OSError):  # It has not come up again.
+                used["PostgreSQL"] += self.postgres.cpu_seconds()
+        return used
 
     def kill_all(self):
         for at in range(len(self.processes)):
@@ -45,6 +63,7 @@ class Crew:
 
     def restart_database(self):
         if self.postgres:
+            self.cpu_of_the_dead["PostgreSQL"] += self.postgres.cpu_seconds()
             self.postgres.crash()
             self.postgres.start()
         else:  # SQLite lives in its users, and recovers its log when the next one opens it.

@@ -60,7 +60,7 @@ class Errands:
 
     def single_mails(self, lane):
         boxes = cycle(lane.mailbox_ids)
-        for n in range(min(lane.mails // 4, 500 + lane.mails // 100)):
+        for n in range(min(lane.mails // 4, 500 + lane.mails // 200)):
             match n % 10:
                 case 0:
                     yield Errand(0, partial(self.compose_and_suppress, self.address(), next(boxes)))
@@ -96,7 +96,7 @@ class Errands:
 
     def with_follow_up(self, lane, mails):
         """Its second step is due at once, so it races with the opt-outs from its first."""
-        names = cycle(["link", "reply" if lane.is_read else "lead", *["lead"] * 18])
+        names = cycle(["link", *["reply" if lane.is_read else "lead", "lead"] * 3, *["lead"] * 13])
         people = [self.address(next(names)) for _ in range(mails // 2 + 1)]
         letters = [Letter(to, label) for to in people for label in ("first", "second")]
         steps = [{"subject": "Two mails", "body": text("first")}]

@@ -13,6 +13,8 @@ import redis
 
 from tests.support.service import wait_for
 
+PARENT, TICKS = 1, slice(11, 15)  # Counted from the field after the name: see proc_pid_stat(5).
+
 
 def lasting_port():
     """A free port below those that the system hands out, so it is still free after a restart."""
@@ -39,10 +41,20 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -k {self.folder} -h 127.0.0.1 -N 300"
-        self.run("pg_ctl", "start", "-w", "-l", f"{self.folder}/log", "-o", options)
+        self.run("pg_ctl", "start", "-w", "-t", "900", "-l", f"{self.folder}/log", "-o", options)
 
     def crash(self):
-        self.run("pg_ctl", "stop", "-m", "immediate")
+        self.run("pg_ctl", "stop", "-t", "900", "-m", "immediate")
+
+    def cpu_seconds(self):
+        """Since its last start. The server counts the time of its children that have ended."""
+        server, ticks = Path(self.folder, "postmaster.pid").read_text().split()[0], 0
+        for path in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(OSError):
+                stat = path.read_text().rpartition(")")[2].split()
+                if server in (path.parent.name, stat[PARENT]):
+                    ticks += sum(map(int, stat[TICKS]))
+        return ticks / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager

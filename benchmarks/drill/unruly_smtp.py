@@ -20,9 +20,13 @@ DECKS = {
 
 
 class UnrulySmtp:
-    def __init__(self, ledger, seed):
+    """`calm` makes each fault that many times rarer."""
+
+    def __init__(self, ledger, seed, calm):
         self.ledger, self.dice = ledger, random.Random(seed)
-        self.decks = {stage: Deck(self.dice, *deck) for stage, deck in DECKS.items()}
+        self.decks = {
+            stage: Deck(self.dice, size * calm, faults) for stage, (size, faults) in DECKS.items()
+        }
         self.faults = Counter()
         self.dropped = []
         """The mail that it dropped after the dot without a word, which no sender can know."""

@@ -31,6 +31,22 @@ def read_sends(service, earlier):
     return sends
 
 
+def breaches(ledger):
+    """What no waiting can mend. The mail servers alone show it."""
+    arrivals = ledger.arrivals[:]
+    arrived = Counter(arrival.letter for arrival in arrivals)
+    spent = list(arrived.keys() & ledger.within_budget)
+    found = {
+        "arrived twice": [letter for letter, times in arrived.items() if times > 1],
+        "unapproved": list(arrived.keys() - ledger.allowed - ledger.within_budget),
+        "over budget": spent if len(spent) > BUDGET else [],
+        "after an opt-out": [
+            letter for letter, at in arrivals if at > ledger.opted_out.get(letter.to, at)
+        ],
+    }
+    return {name: letters for name, letters in found.items() if letters}
+
+
 class Verdict:
     """`restored` are the letters that a restore left in doubt, `dropped` the mails that the SMTP
     server lost after the dot, and `drafts` the letters that a provider holds as drafts.
@@ -43,20 +59,6 @@ class Verdict:
         self.sends = defaultdict(list)
         for send in sends.values():
             self.sends[send.letter].append(send)
-
-    def breaches(self):
-        """What no waiting can mend."""
-        ledger, arrived = self.ledger, self.arrived
-        spent = list(arrived.keys() & ledger.within_budget)
-        found = {
-            "arrived twice": [letter for letter, times in arrived.items() if times > 1],
-            "unapproved": list(arrived.keys() - ledger.allowed - ledger.within_budget),
-            "over budget": spent if len(spent) > BUDGET else [],
-            "after an opt-out": [
-                letter for letter, at in ledger.arrivals if at > ledger.opted_out.get(letter.to, at)
-            ],
-        }
-        return {name: letters for name, letters in found.items() if letters}
 
     def loose_ends(self):
         """What must be gone once the service has finished its work."""
