@@ -7,7 +7,7 @@ from datetime import datetime
 from email.charset import QP, Charset
 from email.header import Header
 from email.message import Message
-from email.policy import compat32
+from email.policy import Compat32
 from email.utils import format_datetime, formataddr, quote
 from urllib.parse import quote as percent_encode
 
@@ -16,10 +16,21 @@ from pydantic import BaseModel, ConfigDict
 from outreach.mail.addresses import domain_of, refuse_line_breaks
 from outreach.mail.file_names import UNKNOWN_TYPE
 
-# Use compat32 because newer policies decode anything in a header that looks like an encoded word,
-# so a subject could arrive with different text than was approved. Lines stay long because providers
-# ignore a folded List-Unsubscribe.
-WIRE = compat32.clone(linesep="\r\n", max_line_length=998, mangle_from_=False)
+
+class _Wire(Compat32):
+    """Newer policies decode anything in a header that looks like an encoded word, so a subject
+    could arrive with different text than was approved.
+    """
+
+    def fold_binary(self, name: str, value: str) -> bytes:
+        # Folding takes half the time of building a mail, and changes nothing in a plain line.
+        if _needs_encoding(value) or value != value.strip():
+            return super().fold_binary(name, value)
+        return f"{name}: {value}{self.linesep}".encode()
+
+
+# Lines stay long because providers ignore a folded List-Unsubscribe.
+WIRE = _Wire(linesep="\r\n", max_line_length=998, mangle_from_=False)
 UTF8 = Charset("utf-8")
 UTF8.body_encoding = QP
 BASE64_LINE = 76

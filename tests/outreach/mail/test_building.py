@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from outreach.errors import Invalid
-from outreach.mail.outgoing import Mail, build
+from outreach.mail.outgoing import WIRE, Mail, build
 from tests.support.work import deliver_due
 
 HEADERS = {"From", "To", "Subject", "Date", "Message-ID", "MIME-Version"}
@@ -68,3 +68,11 @@ def test_lone_dots_and_html_survive_a_real_server(agent, mailbox, smtp):
     assert mail.text == body
     assert mail.message.get_body(["html"]).get_content() == "<p>Grüße</p>"
     assert (mail.message["Cc"], mail.sender) == ("cc@example.com", "sales@example.org")
+
+
+@given(st.text(st.characters(min_codepoint=32, max_codepoint=126) | st.sampled_from(" \t;,é")))
+@example("word, " * 149 + "end")
+@example("word, " * 200 + "end")
+def test_a_header_is_written_as_the_standard_library_writes_it(value):
+    usual = email.policy.compat32.clone(linesep="\r\n", max_line_length=998)
+    assert WIRE.fold_binary("References", value) == usual.fold_binary("References", value)
