@@ -4,13 +4,30 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Count, Min, Q, Sum
+from django.db.models import Sum
 
+from outreach.accounts.quick_queries import placeholders, run, to_time
 from outreach.mailboxes.models import Mailbox
 from outreach.outbox import reasons
 from outreach.outbox.models import NEVER_LEFT, STOPPABLE, Send, State
 
 DAY = timedelta(hours=24)
+# Plain SQL, because the last check asks twice for every single mail. It is one statement, so that a
+# first mail that leaves meanwhile is counted exactly once.
+RECENT = f"s.handed_over_at > %s AND s.state NOT IN ({placeholders(NEVER_LEFT)})"
+SETTLED = f"FILTER (WHERE s.state <> '{State.HANDING_OVER}')"
+USE = f"""
+    SELECT SUM(p.recipients), SUM(p.recipients) {SETTLED}, MIN(s.handed_over_at)
+    FROM outbox_send s JOIN outbox_permit p ON p.id = s.permit_id
+    WHERE {RECENT} AND s.actor_id = %s AND s.kind IN ('{Send.Kind.COMPOSE}', '{Send.Kind.REPLY}')
+        AND p.policy_id = %s AND s.id NOT IN ({{without}})
+    UNION ALL
+    SELECT COUNT(*), COUNT(*) {SETTLED}, MIN(s.handed_over_at) FROM outbox_send s
+    WHERE {RECENT} AND s.entry_policy_id = %s
+    UNION ALL
+    SELECT COUNT(*), 0, NULL FROM outbox_send
+    WHERE entry_policy_id = %s AND handed_over_at IS NULL AND state IN ({placeholders(STOPPABLE)})
+"""
 
 
 @dataclass(frozen=True)
@@ -26,28 +43,15 @@ def use_of(
     actor_pk: int, policy_id: str, now: datetime, *, without: Collection[int] = ()
 ) -> PolicyUse:
     """Return the use in the last 24 hours. A first mail counts as soon as it is queued."""
-    recent = Send.objects.filter(handed_over_at__gt=now - DAY).exclude(state__in=NEVER_LEFT)
-    settled = ~Q(state=State.HANDING_OVER)
-    own = recent.filter(
-        actor=actor_pk, kind__in=(Send.Kind.COMPOSE, Send.Kind.REPLY), permit__policy_id=policy_id
-    )
-    singles = own.exclude(pk__in=without).aggregate(
-        all=Sum("permit__recipients", default=0),
-        settled=Sum("permit__recipients", default=0, filter=settled),
-        since=Min("handed_over_at"),
-    )
-    # Count these first, so that a mail that leaves in between is counted twice and not missed.
-    queued = Send.objects.filter(
-        entry_policy_id=policy_id, handed_over_at=None, state__in=STOPPABLE
-    ).count()
-    firsts = recent.filter(entry_policy_id=policy_id).aggregate(
-        all=Count("pk"), settled=Count("pk", filter=settled), since=Min("handed_over_at")
-    )
-    return PolicyUse(
-        recipients=singles["all"] + firsts["all"] + queued,
-        settled=singles["settled"] + firsts["settled"],
-        since=min(filter(None, (singles["since"], firsts["since"])), default=None),
-    )
+    recent, left_out = [now - DAY, *NEVER_LEFT], without or [0]  # SQL has no empty list.
+    singles = [*recent, actor_pk, policy_id, *left_out]
+    firsts, queued = [*recent, policy_id], [policy_id, *STOPPABLE]
+    rows = run(USE.format(without=placeholders(left_out)), [*singles, *firsts, *queued])
+    recipients, settled, oldest = (list(filter(None, column)) for column in zip(*rows, strict=True))
+    since = min(oldest, default=None)
+    if isinstance(since, str):  # SQLite does not know the type of a computed column.
+        since = datetime.fromisoformat(since)
+    return PolicyUse(sum(recipients), sum(settled), to_time(since))
 
 
 def recipients_waiting(actor_pk: int, policy_id: str) -> int:
