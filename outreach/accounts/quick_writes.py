@@ -32,7 +32,7 @@ def update(model: type[Model], pks: Sequence[int], values: Mapping[str, Any]) ->
 
 
 def insert(rows: Sequence[Model]) -> None:
-    """Insert new instances of one model that has a `public_id`, and set their primary keys.
+    """Insert new instances of one model, and set their primary keys.
 
     The rows that they point to must have been saved before they were assigned.
     """
@@ -44,18 +44,26 @@ def insert(rows: Sequence[Model]) -> None:
         for field in fields:
             values = [getattr(row, field.attname) for row in part]
             if not isinstance(field, STORED_AS_GIVEN):
-                values = [field.get_db_prep_save(value, database) for value in values]
+                values = _prepared(field, values, database)
             by_column.append(values)
         names = ", ".join(f'"{field.column}"' for field in fields)
         slots = ", ".join([f"({placeholders(fields)})"] * len(part))
         with database.cursor() as cursor:
             cursor.execute(
-                f'INSERT INTO "{table.db_table}" ({names}) VALUES {slots} RETURNING public_id, id',
+                f'INSERT INTO "{table.db_table}" ({names}) VALUES {slots} RETURNING id',
                 [value for row in zip(*by_column, strict=True) for value in row],
             )
-            pks = dict(cursor.fetchall())
-        for row in part:
-            row.pk, row._state.adding, row._state.db = pks[row.public_id], False, database.alias
+            pks = sorted(cursor.fetchall())  # Keys rise in the order of the rows.
+        for row, (pk,) in zip(part, pks, strict=True):
+            row.pk, row._state.adding, row._state.db = pk, False, database.alias
+
+
+def _prepared(field: Any, values: list[Any], database: Any) -> list[Any]:
+    """Convert each distinct value once. Most rows share a time or an empty list."""
+    keys = [id(value) if value else repr(value) for value in values]
+    distinct = dict(zip(keys, values, strict=True))
+    stored = {key: field.get_db_prep_save(value, database) for key, value in distinct.items()}
+    return [stored[key] for key in keys]
 
 
 def _parts(items: Sequence[Any]) -> Collection[Sequence[Any]]:

@@ -91,20 +91,19 @@ def _lock_unanswered_threads(follow_ups: list[Send]) -> dict[Send, Thread]:
 
     A thread that is locked is left out, because waiting for one of many could deadlock.
     """
-    if not (follows := {send: send.mail.references[-1] for send in follow_ups}):
+    if not follow_ups:
         return {}
+    follows = {send: (send.mailbox_id, send.mail.references[-1]) for send in follow_ups}
     earlier = Message.objects.filter(
-        send__message_id__in=follows.values(), key=F("send__public_id")
+        send__message_id__in=[message_id for _, message_id in follows.values()],
+        key=F("send__public_id"),
     ).values_list("mailbox", "send__message_id", "thread")
     thread_pks = {(mailbox, message_id): thread for mailbox, message_id, thread in earlier}
     rows = Thread.objects.filter(pk__in=thread_pks.values()).only("kind", "address_hash")
     locked = rows.select_for_update(no_key=True, skip_locked=True)
     unanswered = {thread.pk: thread for thread in locked if thread.kind == Kind.SENT}
-    return {
-        send: thread
-        for send, message_id in follows.items()
-        if (thread := unanswered.get(thread_pks.get((send.mailbox_id, message_id))))
-    }
+    by_mail = {mail: unanswered[pk] for mail, pk in thread_pks.items() if pk in unanswered}
+    return {send: by_mail[mail] for send, mail in follows.items() if mail in by_mail}
 
 
 @transaction.atomic(savepoint=False)
@@ -199,9 +198,9 @@ def _new_threads(sends: list[Send], now: datetime) -> list[Thread]:
         contact = contacts.get((send.workspace_id, mail.to))
         campaign, lead, contact = links.get(send.pk, (None, None, contact))
         thread = Thread(
-            workspace=send.workspace,
+            workspace_id=send.workspace_id,
             created_at=at,
-            mailbox=send.mailbox,
+            mailbox_id=send.mailbox_id,
             address=mail.to,
             address_hash=addressee_hash(send),
             subject=mail.subject,

@@ -2,14 +2,13 @@
 
 import re
 import secrets
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 
 from outreach.accounts import quick_queries
@@ -24,6 +23,7 @@ from outreach.outbox.states import lock, lock_and_move, move, select_unlocked
 BATCH = 50
 # Reclaiming a send from a slow worker is safe, because its token no longer matches.
 CLAIM_LIFETIME = 4 * settings.SENDSETS_FIRST_RETRY
+RENEW_AFTER = CLAIM_LIFETIME / 4
 # Marking a slow hand-over as unknown is also safe, because a late answer is still recorded.
 HAND_OVER_LIFETIME = 2 * CLAIM_LIFETIME
 MESSAGE_ID = re.compile(r"<[!-;=?-~]{3,298}>")
@@ -37,20 +37,8 @@ CLAIMABLE = f"""
 """
 NEXT_BATCH = f"SELECT {quick_queries.columns(Send)} {CLAIMABLE} ORDER BY due_at, id LIMIT %s"
 
-_sqlite_writer = threading.Lock()
 _active_claims: set[str] = set()
 """The claim tokens that this process's threads are using."""
-
-
-@contextmanager
-def write_transaction() -> Iterator[None]:
-    """Open a write transaction.
-
-    On SQLite, threads queue on a lock instead of sleeping and polling.
-    """
-    queue = _sqlite_writer if connection.vendor == "sqlite" else nullcontext()
-    with queue, transaction.atomic(savepoint=False):
-        yield
 
 
 def due_sends(now: datetime) -> QuerySet[Send]:
@@ -74,7 +62,7 @@ def claim(mailbox_pk: int, now: datetime) -> list[Send]:
     params = [mailbox_pk, now, mailbox_pk, now - CLAIM_LIFETIME]
     if not quick_queries.run(f"SELECT 1 {CLAIMABLE} LIMIT 1", params):
         return []
-    with write_transaction():
+    with transaction.atomic(savepoint=False):
         mailbox = quick_queries.locked(Mailbox, mailbox_pk)
         if mailbox.status != Mailbox.Status.ACTIVE:
             return []
@@ -140,6 +128,20 @@ def working_on(batch: list[Send]) -> Iterator[None]:
             lock_and_move(ours, State.QUEUED, keep_reason=True)
 
 
+def keep_claim(remaining: list[Send], now: datetime) -> bool:
+    """Renew an ageing claim on the rest of a batch. Return False if the claim is lost.
+
+    `recover` renews claims too, but it may run in another process.
+    """
+    first = remaining[0]
+    if first.claimed_at and now - first.claimed_at < RENEW_AFTER:
+        return True
+    for send in remaining:
+        send.claimed_at = now
+    ours = Send.objects.filter(claim_token=first.claim_token, state=State.CLAIMED)
+    return _renew(ours.filter(pk__in=[send.pk for send in remaining]), now)
+
+
 def recover(now: datetime) -> None:
     """Recover from dead workers: requeue unsent mail, and mark possibly sent mail as unknown."""
     _renew_active_claims(now)
@@ -159,9 +161,13 @@ def _renew_active_claims(now: datetime) -> None:
     ageing = Send.objects.filter(
         state=State.CLAIMED,
         claim_token__in=_active_claims.copy(),
-        claimed_at__lt=now - CLAIM_LIFETIME / 4,
+        claimed_at__lt=now - RENEW_AFTER,
     )
     if ageing.exists():
-        with write_transaction():
-            pks = [send.pk for send in lock(ageing, skip_locked=True)]
-            Send.objects.filter(pk__in=pks).update(claimed_at=now)
+        _renew(ageing, now)
+
+
+@transaction.atomic(savepoint=False)
+def _renew(rows: QuerySet[Send], now: datetime) -> bool:
+    pks = [send.pk for send in lock(rows, skip_locked=True)]
+    return bool(Send.objects.filter(pk__in=pks).update(claimed_at=now))

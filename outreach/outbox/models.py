@@ -155,6 +155,8 @@ class Send(WorkspaceRow):
         max_length=32, blank=True, default="", db_default="", help_text="A single mail's new send."
     )
 
+    _parsed: tuple[dict[str, object], Mail] | None = None
+
     class Meta:
         constraints = [
             models.UniqueConstraint(
@@ -179,7 +181,10 @@ class Send(WorkspaceRow):
 
     @property
     def mail(self) -> Mail:
-        return Mail.model_validate(self.content)
+        """Parsed once for as long as `content` stays the same."""
+        if self._parsed is None or self._parsed[0] != self.content:
+            self._parsed = dict(self.content), Mail.model_validate(self.content)
+        return self._parsed[1]
 
     @property
     def status(self) -> str:

@@ -1,6 +1,7 @@
 """The legal moves between a send's states, and the only code that writes `Send.state`."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from django.db import connection, transaction
@@ -38,11 +39,23 @@ MOVES: dict[str, set[State]] = {
     State.CANCELLED: set(),
 }
 WITH_EVENT = (State.SENT, State.FAILED, State.HELD, State.UNKNOWN, State.CANCELLED)
-LOCKED_FIELDS = ("id", "public_id", "workspace", "actor", "state", "reason", "claim_token")
-LOCKED_COLUMNS = [field.attname for field in Send._meta.fields if field.name in LOCKED_FIELDS]
 
 
-def move(sends: Sequence[Send], state: State, reason: Reason | None = None, **fields: Any) -> None:
+@dataclass
+class LockedSend:
+    """What `move` needs of a send. It is quicker to make than a model instance."""
+
+    pk: int
+    public_id: str
+    workspace_id: int
+    actor_id: int
+    state: str
+    claim_token: str
+
+
+def move(
+    sends: Sequence[Send | LockedSend], state: State, reason: Reason | None = None, **fields: Any
+) -> None:
     """Move sends that this transaction has locked, set `fields`, and emit `send.<state>`.
 
     The stored reason is replaced, unless `keep_reason=True` is passed.
@@ -50,6 +63,8 @@ def move(sends: Sequence[Send], state: State, reason: Reason | None = None, **fi
     for send in sends:
         if state not in MOVES[send.state]:
             raise ValueError(f"A send cannot move from {send.state} to {state}.")
+    if not sends:
+        return
     fields["state"] = state
     if not fields.pop("keep_reason", False):
         fields["reason"] = reason.code if reason else ""
@@ -59,7 +74,7 @@ def move(sends: Sequence[Send], state: State, reason: Reason | None = None, **fi
     for send in sends:
         for name, value in fields.items():
             setattr(send, name, value)
-    if sends and state in WITH_EVENT:
+    if state in WITH_EVENT:
         events = [
             Event(
                 workspace_id=send.workspace_id,
@@ -85,18 +100,18 @@ def lock_and_move(
 
 def lock(rows: QuerySet[Send], *, skip_locked: bool = False) -> list[Send]:
     """Lock the rows in id order, and read the fields that `move` needs."""
-    rows = rows.only(*LOCKED_FIELDS)
+    rows = rows.only("public_id", "workspace", "actor", "state", "reason", "claim_token")
     rows = rows.order_by(F("pk") + 0)  # A bare "pk" could make SQLite scan in place of sorting.
     return list(rows.select_for_update(no_key=True, skip_locked=skip_locked))
 
 
-def lock_unlocked(pks: Collection[int]) -> list[Send]:
+def lock_unlocked(pks: Collection[int]) -> list[LockedSend]:
     """Like `lock` with `skip_locked`, in plain SQL because every mail needs it twice."""
-    sql = f"SELECT {', '.join(LOCKED_COLUMNS)} FROM outbox_send"
+    sql = "SELECT id, public_id, workspace_id, actor_id, state, claim_token FROM outbox_send"
     rows = select_unlocked(
         f"{sql} WHERE id IN ({quick_queries.placeholders(pks)}) ORDER BY id", pks
     )
-    return [Send.from_db(connection.alias, LOCKED_COLUMNS, row) for row in rows]
+    return [LockedSend(*row) for row in rows]
 
 
 def select_unlocked(sql: str, params: Collection[Any]) -> list[tuple[Any, ...]]:

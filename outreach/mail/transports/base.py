@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeGuard, runtime_checkable
 
 from outreach.mail.outgoing import Mail
 from outreach.mail.transports.errors import Rejected
@@ -35,7 +35,6 @@ class MailSender(Protocol):
         """Abandon a prepared mail and disconnect. Call it after any error."""
 
 
-@runtime_checkable
 class DraftSender(MailSender, Protocol):
     """A sender that prepares a draft at the provider, so that it can tell the outcome later."""
 
@@ -44,6 +43,11 @@ class DraftSender(MailSender, Protocol):
 
     def withdraw(self, draft: str) -> bool:
         """Delete the draft. True only if it was still unsent, so that now it can never leave."""
+
+
+def keeps_drafts(sender: MailSender) -> TypeGuard[DraftSender]:
+    """Use this for `isinstance`, which is too slow on a protocol to ask of every mail."""
+    return hasattr(sender, "find_sent")
 
 
 def refuse_oversize(raw: bytes, max_size: int, server: object) -> None:

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import F, QuerySet
 
-from outreach.mail.transports.base import DraftSender
+from outreach.mail.transports.base import DraftSender, keeps_drafts
 from outreach.mail.transports.errors import MailError, Rejected, ServerFault, TemporaryError
 from outreach.mailboxes.models import Mailbox
 from outreach.mailboxes.sessions import open_sender
@@ -26,7 +26,6 @@ UNKNOWN_AFTER = 5 * claims.HAND_OVER_LIFETIME
 FORGET_AFTER = timedelta(days=30)
 
 
-@claims.write_transaction()
 def remember(send: Send, reference: str, now: datetime) -> None:
     Draft.objects.create(
         workspace_id=send.workspace_id,
@@ -38,7 +37,6 @@ def remember(send: Send, reference: str, now: datetime) -> None:
     )
 
 
-@claims.write_transaction()
 def forget(send: Send, reference: str) -> None:
     Draft.objects.filter(send=send, reference=reference).delete()
 
@@ -68,7 +66,7 @@ def resolve_drafts(mailbox_pk: int, now: datetime) -> None:
         with closing(open_sender(mailbox)) as sender:
             for draft in drafts:
                 with suppress(Rejected, ServerFault):  # The other drafts must not wait for it.
-                    if isinstance(sender, DraftSender) and _resolve(draft, sender, now):
+                    if keeps_drafts(sender) and _resolve(draft, sender, now):
                         forget(draft.send, draft.reference)
     except MailError as error:
         fields = {"mailbox_id": mailbox.public_id, "error": error.code}

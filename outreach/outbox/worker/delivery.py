@@ -13,7 +13,7 @@ from outreach.attachments.store import contents_of
 from outreach.errors import Invalid
 from outreach.mail.outgoing import build
 from outreach.mail.transports import errors
-from outreach.mail.transports.base import DraftSender, MailSender
+from outreach.mail.transports.base import MailSender, keeps_drafts
 from outreach.mail.transports.errors import MailError
 from outreach.mailboxes import outages
 from outreach.mailboxes.models import Mailbox
@@ -66,7 +66,7 @@ def deliver(mailbox_pk: int, now: datetime | None = None) -> int:
 def _deliver_batch(sends: list[Send], line: Connection, clock: Clock) -> bool:
     """Return False if the server hangs, so that the thread is freed for other mailboxes."""
     for position, send in enumerate(sends):
-        if shutting_down.is_set():
+        if shutting_down.is_set() or not claims.keep_claim(sends[position:], clock()):
             break
         began = time.monotonic()
         try:
@@ -93,13 +93,13 @@ def _deliver_batch(sends: list[Send], line: Connection, clock: Clock) -> bool:
 
 def _deliver_one(send: Send, sender: MailSender, clock: Clock) -> bool:
     mail, draft = send.mail, ""
-    left_as = drafts.withdraw_earlier(send, sender) if isinstance(sender, DraftSender) else None
+    left_as = drafts.withdraw_earlier(send, sender) if keeps_drafts(sender) else None
     if left_as is None:
         raw = build(mail, send.message_id, clock(), contents_of(mail.attachments))
         if draft := sender.prepare(mail, raw):
             drafts.remember(send, draft, clock())
     # A draft shows after a crash whether its mail left. Other mail needs a mark.
-    mark = None if draft or left_as is not None else unsent_marks.make(send)
+    mark = None if keeps_drafts(sender) else unsent_marks.make(send)
     if not _may_commit(send, sender, mark, clock):
         return False
     claims.record_message_id(send, sender.commit() if left_as is None else left_as)

@@ -2,13 +2,13 @@
 
 from datetime import datetime
 
-from django.db import DatabaseError
+from django.db import DatabaseError, transaction
 
 from outreach.events import journal
 from outreach.mail.addresses import domain_of
 from outreach.outbox import claims, reasons
 from outreach.outbox.models import Send, State
-from outreach.outbox.states import lock_unlocked, move
+from outreach.outbox.states import LockedSend, lock_unlocked, move
 from outreach.outbox.worker.final_checks import filter_sendable
 from outreach.outbox.worker.group_commit import GroupCommit
 
@@ -27,14 +27,14 @@ def finish(send: Send, now: datetime) -> None:
         claims.transition(send, State.SENT, detail="", sent_at=now)
 
 
-def _claim(send: Send) -> tuple[int, str]:
+def _claim(send: Send | LockedSend) -> tuple[int, str]:
     return send.pk, send.claim_token
 
 
 def _record(group: list[tuple[Send, datetime]]) -> list[Send]:
     """Advance each send to `handing_over` or `sent`. Return those that may now be transmitted."""
     sends, now = [send for send, _ in group], max(at for _, at in group)
-    with claims.write_transaction():
+    with transaction.atomic(savepoint=False):
         # Skip locked rows: they are being stopped, and waiting for one could deadlock.
         found = lock_unlocked([send.pk for send in sends])
         rows = {row.pk: row for row in found}

@@ -177,6 +177,27 @@ def test_a_server_that_takes_minutes_to_answer_still_gets_the_mail(
     assert len(smtp.received) == 1
 
 
+@pytest.mark.parametrize(("seconds", "claims_made"), [(40, 1), (90, 4)])
+def test_a_batch_renews_its_own_claim_and_ends_once_that_is_lost(
+    agent, send, smtp, time_machine, monkeypatch, seconds, claims_made
+):
+    def finish_while_another_process_sweeps(send, now):
+        finish(send, now)
+        tokens.add(send.claim_token)
+        time_machine.move_to(timezone.now() + timedelta(seconds=seconds))
+        with monkeypatch.context() as patch:
+            patch.setattr(claims, "_active_claims", set())
+            claims.recover(timezone.now())
+
+    for n in range(3):
+        agent.compose(f"lead{n}@example.com")
+    finish, tokens, opened = send_commit.finish, set(), Mock(wraps=open_sender)
+    monkeypatch.setattr(send_commit, "finish", finish_while_another_process_sweeps)
+    monkeypatch.setattr(delivery, "open_sender", opened)
+    deliver_due()
+    assert (len(smtp.received), len(tokens), opened.call_count) == (4, claims_made, 1)
+
+
 def test_mail_whose_last_check_could_not_be_made_is_tried_again(send, smtp, later, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(send_commit, "filter_sendable", Mock(side_effect=OperationalError("locked")))
