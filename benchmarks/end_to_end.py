@@ -12,13 +12,13 @@ import os
 import resource
 import statistics
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.bad_mailboxes.servers import mail_servers
 from benchmarks.installation import installation, keep
-from benchmarks.processes import cpu_seconds, resident_megabytes
+from benchmarks.processes import cpu_seconds, machine_cpu_seconds, resident_megabytes
 
 ONE_REPLY_IN = 33
 POLL_SECONDS = 0.5
@@ -93,16 +93,22 @@ def spread(delays):
     )
 
 
-def wait_for_first_reading(recipients, worker):
+def wait_until_watched(mailbox_count, worker):
     """A mailbox's first reading is the dearest, and would crowd the first window."""
-    from outreach.mailboxes.models import Mailbox
+    from django.conf import settings
 
-    began = datetime.now(UTC)
-    while Mailbox.objects.filter(last_read_at=None).exists():
-        assert worker.poll() is None, "The worker has ended."
-        assert datetime.now(UTC) - began < timedelta(minutes=5), "A mailbox was never read."
-        recipients.poll()
-    print(f"Every mailbox was read after {(datetime.now(UTC) - began).seconds} s.", flush=True)
+    from outreach.inbox.models import Reader
+
+    def wait_until(what, readers, count):
+        while readers.count() < count:
+            assert worker.poll() is None, "The worker has ended."
+            assert time.monotonic() - began < 600, f"Some mailboxes were never {what}."
+            time.sleep(POLL_SECONDS)
+        print(f"{count:,} mailboxes {what} after {time.monotonic() - began:.0f} s.", flush=True)
+
+    began, watched = time.monotonic(), min(mailbox_count, settings.SENDSETS_IDLE_CONNECTIONS)
+    wait_until("read", Reader.objects.exclude(mailbox__last_read_at=None), mailbox_count)
+    wait_until("watched", Reader.objects.exclude(watched_until=None), watched)
 
 
 def measure(workers, recipients, warm_up, seconds):
@@ -112,10 +118,12 @@ def measure(workers, recipients, warm_up, seconds):
     while time.time() < began:
         recipients.poll()
     began, memory, processor = time.time(), 0, -sum(map(cpu_seconds, workers))
+    machine = -machine_cpu_seconds()
     while time.time() < began + seconds:
         recipients.poll()
         memory = max(memory, sum(sum(resident_megabytes(worker)) for worker in workers))
     ended, processor = time.time(), processor + sum(map(cpu_seconds, workers))
+    machine += machine_cpu_seconds()
     unfiled = Send.objects.filter(UNFILED).count()
     # Time only the early replies, so that the slowest of them still meet the same load.
     timed = {token for token, at in recipients.replied.items() if 0 <= at - began < seconds / 3}
@@ -143,6 +151,8 @@ def measure(workers, recipients, warm_up, seconds):
         f"The workers' peak memory: {memory:.0f} MB",
         f"The workers' CPU time: {1000 * processor / len(sent):.1f} ms a mail, "
         f"{processor / length:.2f} cores",
+        f"The whole machine's: {1000 * machine / len(sent):.1f} ms a mail, "
+        f"{machine / length:.2f} cores",
         sep="\n  ",
         flush=True,
     )
@@ -163,7 +173,8 @@ def main(options):
         print(f"{'Copied' if kept else 'Filled'} in {time.monotonic() - began:.0f} s.", flush=True)
         recipients, workers = Recipients(servers, mailboxes), [service.spawn("worker", "--beat")]
         try:
-            wait_for_first_reading(recipients, workers[0])
+            wait_until_watched(len(mailboxes), workers[0])
+            launched.begin_sending()
             measure(workers, recipients, options.warm_up, options.seconds)
             workers.append(service.spawn("worker"))
             measure(workers, recipients, options.warm_up, options.seconds)

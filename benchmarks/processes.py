@@ -13,6 +13,12 @@ def cpu_seconds(leader):
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
+def machine_cpu_seconds():
+    """Of every process and the kernel: see proc_stat(5)."""
+    user, nice, system, _, _, irq, soft = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + irq + soft) / os.sysconf("SC_CLK_TCK")
+
+
 def resident_megabytes(leader):
     """Of each process. A page that several of them share counts for each."""
     page = os.sysconf("SC_PAGE_SIZE")

@@ -20,7 +20,7 @@ BUSY, SILENT, ENDLESS = "421", "silent", "endless"
 
 class Account:
     def __init__(self, arrivals, faults_shown):
-        self.fault, self.messages, self.idlers = "", [], set()
+        self.fault, self.messages, self.copies, self.idlers = "", [], [], set()
         self.arrivals, self.faults_shown = arrivals, faults_shown
 
     def put(self, raw):
@@ -63,13 +63,18 @@ class Account:
         if await self.stall(reader, writer, b"* BYE Try later\r\n", b"* OK Hang in there..\r\n"):
             return
         writer.write(b"* OK Hello\r\n")
+        folder = self.messages
         async for line in reader:
             tag, name, *rest = line.replace(b" UID ", b" ").split()
+            done = b" OK Done\r\n"
             if name == b"LOGOUT":
                 return
-            if name == b"APPEND":
+            if name == b"EXAMINE":
+                folder = self.copies if b"Sent" in rest[0] else self.messages
+            elif name == b"APPEND":
                 writer.write(b"+ Go on\r\n")
-                await reader.readexactly(int(rest[-1].strip(b"{}")) + 2)
+                self.copies.append(await reader.readexactly(int(rest[-1].strip(b"{}")) + 2))
+                done = b" OK [APPENDUID 1 %d] Done\r\n" % len(self.copies)
             elif name == b"IDLE":
                 writer.write(b"+ Idling\r\n")
                 self.idlers.add(writer)
@@ -77,22 +82,22 @@ class Account:
                     await reader.readline()
                 finally:
                     self.idlers.remove(writer)
-            writer.write(self.untagged(name, rest, line) + tag + b" OK Done\r\n")
+            writer.write(self.untagged(folder, name, rest, line) + tag + done)
             await writer.drain()
 
-    def untagged(self, name, arguments, line):
-        count = len(self.messages)
+    def untagged(self, folder, name, arguments, line):
+        count = len(folder)
         if name == b"FETCH":
-            return b"".join(self.fetched(int(uid), line) for uid in arguments[0].split(b","))
+            uids = map(int, arguments[0].split(b","))
+            return b"".join(self.fetched(folder[uid - 1], uid, line) for uid in uids)
         return {
             b"CAPABILITY": b"* CAPABILITY IMAP4rev1 IDLE\r\n",
-            b"LIST": b'* LIST () "/" INBOX\r\n',
+            b"LIST": b'* LIST () "/" INBOX\r\n* LIST () "/" Sent\r\n',
             b"EXAMINE": b"* OK [UIDVALIDITY 1] x\r\n* OK [UIDNEXT %d] x\r\n" % (count + 1),
             b"SEARCH": b"* SEARCH%b\r\n" % b"".join(b" %d" % (n + 1) for n in range(count)),
         }.get(name, b"")
 
-    def fetched(self, uid, line):
-        raw = self.messages[uid - 1]
+    def fetched(self, raw, uid, line):
         if section := re.search(rb"BODY\.PEEK(\[.*?\])", line):
             item = b"BODY%b {%d}\r\n%b" % (section[1], len(raw), raw)
         else:

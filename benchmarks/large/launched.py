@@ -35,7 +35,7 @@ def connect(ports):
     first = connect_mailbox(
         Workspace.objects.get(), OPERATOR, email="box0@example.org", password="unused", **urls
     )
-    Mailbox.objects.update(ramp=False, daily_limit=10_000, last_read_at=now())
+    Mailbox.objects.update(ramp=False, last_read_at=now())
     shared = Mailbox.objects.values().get(pk=first.pk)
     del shared["id"], shared["public_id"]
     Mailbox.objects.bulk_create(
@@ -46,12 +46,16 @@ def connect(ports):
 
 
 def move_to(ports, gap):
-    """Point the mailboxes at this run's servers. They send nothing until they have been read."""
+    """Point the mailboxes at this run's servers. They send nothing until `begin_sending`."""
     mailboxes = list(Mailbox.objects.order_by("pk"))
     for mailbox, pair in zip(mailboxes, ports, strict=True):
-        changes = _urls(*pair) | {"min_gap": gap, "last_read_at": None}
+        changes = _urls(*pair) | {"min_gap": gap, "last_read_at": None, "daily_limit": 0}
         Mailbox.objects.filter(pk=mailbox.pk).update(**changes)
     return mailboxes
+
+
+def begin_sending():
+    Mailbox.objects.update(daily_limit=10_000)
 
 
 def _urls(smtp, imap):
