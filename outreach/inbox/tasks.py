@@ -23,7 +23,7 @@ _second_reading = predictions.SecondReading()
 @worker_ready.connect
 def watch_inboxes(**details: object) -> None:
     if limit := settings.SENDSETS_IDLE_CONNECTIONS:
-        watcher = idle.InboxWatcher(limit, sync_due.delay)
+        watcher = idle.InboxWatcher(idle.make_room_for(limit), sync_due.delay)
         thread = threading.Thread(target=watcher.run, args=[shutting_down], daemon=True)
         thread.start()
         # Give it a moment to hand its mailboxes back.

@@ -6,6 +6,7 @@ thread watches every connection. A lease gives each mailbox to one worker.
 
 import logging
 import random
+import resource
 import secrets
 import selectors
 import threading
@@ -42,6 +43,21 @@ RETRY_WITHOUT_IDLE_SECONDS = 3600.0
 # A flood of mail causes a burst of 30 readings, and then one every 4 seconds.
 READING_GAP_SECONDS = 4
 BURST_SECONDS = 120
+OTHER_FILES = 800
+"""The file descriptors that are left for the rest of the worker."""
+
+
+def make_room_for(connections: int) -> int:
+    """Raise this process's limit of open files, and return how many of the connections fit."""
+    needed = connections + OTHER_FILES
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY or soft >= needed:
+        return connections
+    allowed = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+        soft = allowed
+    return min(connections, max(soft - OTHER_FILES, soft // 5))
 
 
 def watchable() -> QuerySet[Reader]:
@@ -117,24 +133,23 @@ class InboxWatcher:
         threads = Thread.objects.filter(mailbox=OuterRef("mailbox")).order_by("-last_message_at")
         busiest = free.alias(last=Subquery(threads.values("last_message_at")[:1]))
         busiest = busiest.order_by(F("last").desc(nulls_last=True), "pk")
-        for pk in busiest.exclude(pk__in={*busy, *self._retry_at}).values_list("pk", flat=True)[
-            :places
-        ]:
-            if free.filter(pk=pk).update(watched_by=self._token, watched_until=now + LEASE):
-                self._connecting[pk] = time.monotonic()
-                threading.Thread(target=self._open, args=[pk], name="idle", daemon=True).start()
+        wanted = busiest.exclude(pk__in={*busy, *self._retry_at}).select_related("mailbox")
+        for reader in wanted[:places]:
+            if free.filter(pk=reader.pk).update(watched_by=self._token, watched_until=now + LEASE):
+                self._connecting[reader.pk] = time.monotonic()
+                threading.Thread(target=self._open, args=[reader], name="idle", daemon=True).start()
 
-    def _open(self, pk: int) -> None:
+    def _open(self, reader: Reader) -> None:
         """Runs in a thread of its own, because a server can take long to answer."""
         idle, retry_seconds = None, RETRY_SECONDS
         try:
             # The usual reading reports a server's problems.
             with suppress(Problem, MailError, Mailbox.DoesNotExist), closing(connection):
-                session = open_reader(Mailbox.objects.get(reader=pk))
+                session = open_reader(reader.mailbox)
                 assert isinstance(session, ImapReader)
                 idle, retry_seconds = session.idle(), RETRY_WITHOUT_IDLE_SECONDS
         finally:
-            self._opened.put((pk, idle, retry_seconds))
+            self._opened.put((reader.pk, idle, retry_seconds))
 
     def _take_opened(self) -> None:
         while not self._opened.empty():
