@@ -11,6 +11,7 @@ from functools import partial
 from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
+from outreach.accounts import quick_queries, quick_writes
 from outreach.inbox.incoming.receive import TOO_LARGE, UNFETCHED, receive
 from outreach.inbox.models import Bookmark
 from outreach.inbox.sync.header_filter import unrelated
@@ -38,20 +39,21 @@ class FolderReading:
     stored: int = 0
     retrying: int = 0
     unavailable: list[errors.TemporaryError] = field(default_factory=list)
+    _bookmarks: dict[str, Bookmark] = field(default_factory=dict)
 
     def read_all(self, folders: list[Folder]) -> bool:
         """Read what is new, and return whether the end was reached. This reads the clock."""
-        rows = Bookmark.objects.filter(mailbox=self.mailbox)
-        bookmarks = {bookmark.folder: bookmark for bookmark in rows}
-        if gone := bookmarks.keys() - {folder.name for folder in folders}:
-            rows.filter(folder__in=gone).delete()
+        rows = quick_queries.instances(Bookmark, mailbox=self.mailbox.pk)
+        self._bookmarks = {bookmark.folder: bookmark for bookmark in rows}
+        if gone := self._bookmarks.keys() - {folder.name for folder in folders}:
+            Bookmark.objects.filter(mailbox=self.mailbox, folder__in=gone).delete()
         give_up_at = time.monotonic() + MAX_SECONDS
         for folder in folders:
             if time.monotonic() > give_up_at:
                 message = f"Its {len(folders):,} folders took over {MAX_SECONDS} seconds to check."
                 raise errors.TemporaryError(message, "Delete or merge folders that are not needed.")
             try:
-                if not self._read(folder, bookmarks.get(folder.name) or self._bookmark(folder)):
+                if not self._read(folder, self._bookmark(folder)):
                     return False
             except errors.FolderUnavailable as error:
                 self.unavailable.append(error)
@@ -65,10 +67,18 @@ class FolderReading:
             raise self.unavailable[0]
         return True
 
+    def skip_copies(self, store: FolderStore) -> None:
+        """Move on past the copies that were just saved, so that they are not downloaded again."""
+        for folder, bookmark in self._bookmarks.items():
+            if (cursor := store.past_copies(folder, bookmark.cursor)) != bookmark.cursor:
+                quick_writes.update(Bookmark, [bookmark.pk], {"cursor": cursor})
+
     def _bookmark(self, folder: Folder) -> Bookmark:
-        return Bookmark.objects.get_or_create(
-            workspace_id=self.mailbox.workspace_id, mailbox=self.mailbox, folder=folder.name
-        )[0]
+        if folder.name not in self._bookmarks:
+            self._bookmarks[folder.name], _ = Bookmark.objects.get_or_create(
+                workspace_id=self.mailbox.workspace_id, mailbox=self.mailbox, folder=folder.name
+            )
+        return self._bookmarks[folder.name]
 
     def _read(self, folder: Folder, bookmark: Bookmark) -> bool:
         stored_as = bookmark.cursor, dict(bookmark.pending)

@@ -13,6 +13,7 @@ from datetime import timedelta
 from django.db import connection
 from django.utils import timezone
 
+from outreach.accounts import quick_queries, quick_writes
 from outreach.errors import Reason
 from outreach.inbox.models import Reader
 from outreach.inbox.sync import sync_locks
@@ -91,7 +92,7 @@ def sync_now(mailbox: Mailbox) -> Report:
     sync_locks.enrol(Mailbox.objects.filter(pk=mailbox.pk), timezone.now())
     total = Report(more=True)
     while total.more and not shutting_down.is_set():
-        if reader := sync_locks.take(Reader.objects.filter(mailbox=mailbox), timezone.now()):
+        if reader := sync_locks.take(mailbox, timezone.now()):
             turn = sync_mailbox(reader)
             total = Report(total.stored + turn.stored, turn.more, turn.problem)
         else:
@@ -100,8 +101,8 @@ def sync_now(mailbox: Mailbox) -> Report:
 
 
 def sync_mailbox(reader: Reader) -> Report:
-    mailbox, report = reader.mailbox, Report()
-    wait = timedelta()
+    [mailbox] = quick_queries.instances(Mailbox, id=reader.mailbox_id)
+    report, wait = Report(), timedelta()
     problem = "Reading failed unexpectedly. The worker's log has the cause."
     try:
         with closing(open_reader(mailbox)) as session:
@@ -125,9 +126,10 @@ def _sync(mailbox: Mailbox, session: MailReader, allowance: Allowance, report: R
         done = reading.read_all(session.folders())
         if done and not reading.retrying:
             # Campaign mail waits for this, so set it only when no reply is left unread.
-            Mailbox.objects.filter(pk=mailbox.pk).update(last_read_at=began)
+            quick_writes.update(Mailbox, [mailbox.pk], {"last_read_at": began})
         if done and isinstance(session, FolderStore):
             done = append_copies(mailbox, session, allowance.may_go_on)
+            reading.skip_copies(session)
         report.more = not done
     finally:
         report.stored = reading.stored

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from outreach.accounts import quick_writes
 from outreach.attachments.store import contents_of
 from outreach.errors import Invalid
 from outreach.inbox.models import Message
-from outreach.mail.outgoing import build
+from outreach.mail.outgoing import Mail, build
 from outreach.mail.transports.base import FolderStore
 from outreach.mail.transports.errors import Rejected
 from outreach.mailboxes.models import Mailbox
@@ -23,15 +24,17 @@ def append_copies(mailbox: Mailbox, reader: FolderStore, may_go_on: Callable[[],
     """
     # Never copy an `unknown` send, because its copy would later be taken as proof that it was sent.
     missing = Message.objects.filter(mailbox=mailbox, needs_copy=True, send__state=State.SENT)
-    messages = list(missing.select_related("send")[:BATCH])
-    for message in messages:
-        if not may_go_on():
-            return False
-        assert message.send
-        # If the folder is full or read-only, skip the copy so that syncing continues.
-        with suppress(Rejected, Invalid):  # The second means that a file was erased.
-            mail = message.send.mail
-            raw = build(mail, message.message_id, message.at, contents_of(mail.attachments))
-            reader.save_copy(raw, message.at)
-        Message.objects.filter(pk=message.pk).update(needs_copy=False)
+    messages = list(missing.values_list("pk", "message_id", "at", "send__content")[:BATCH])
+    done = []
+    try:
+        for pk, message_id, at, content in messages:
+            if not may_go_on():
+                return False
+            # If the folder is full or read-only, skip the copy so that syncing continues.
+            with suppress(Rejected, Invalid):  # The second means that a file was erased.
+                mail = Mail.model_validate(content)
+                reader.save_copy(build(mail, message_id, at, contents_of(mail.attachments)), at)
+            done.append(pk)
+    finally:
+        quick_writes.update(Message, done, {"needs_copy": False})
     return len(messages) < BATCH

@@ -1,10 +1,13 @@
 """Leases that give each mailbox one reader at a time, about once a minute."""
 
 import secrets
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
+from django.db import connection
 from django.db.models import QuerySet
 
+from outreach.accounts.quick_queries import columns, placeholders, run, to_instance
 from outreach.inbox.models import Reader
 from outreach.mailboxes.models import HAS_READER, WITHOUT_LOGIN, Mailbox
 
@@ -13,7 +16,6 @@ LONGEST_INTERVAL = timedelta(minutes=5)
 # A reader renews its lease while it works. Taking it from a slow reader is safe, because no message
 # is stored twice.
 LIFETIME = timedelta(minutes=2)
-RUNNERS_UP = 40
 
 
 def readable() -> QuerySet[Mailbox]:
@@ -45,21 +47,41 @@ def put_first(reader_pk: int, now: datetime) -> bool:
     return free.exists() and bool(free.update(due_at=now - LONGEST_INTERVAL))
 
 
-def take(readers: QuerySet[Reader], now: datetime) -> Reader | None:
-    """Lease the first of these readers that is free, or one near it if another thread is faster.
+def take_next(
+    now: datetime, *, skip: Collection[int] = (), failing: bool = True, urgent: bool = False
+) -> Reader | None:
+    """Lease the first reader of `due`, in one statement so that threads do not race for it.
 
-    If all the losers tried the next one, each lease would cost as many tries as there are threads.
+    `urgent` takes only those that `put_first` moved up, or that have waited as long.
     """
-    free = readers.filter(leased_until__lte=now)
-    reader = free.first()
-    while reader:
-        token = secrets.token_hex(16)
-        if _if_still_leased(reader).update(lease_token=token, leased_until=now + LIFETIME):
-            reader.lease_token = token
-            return reader
-        others = list(free[:RUNNERS_UP])
-        reader = secrets.choice(others) if others else None
-    return None
+    skipped = [0, *skip]
+    rows = run(
+        f"""
+        UPDATE inbox_reader SET lease_token = %s, leased_until = %s WHERE id = (
+            SELECT r.id FROM inbox_reader r JOIN mailboxes_mailbox m ON m.id = r.mailbox_id
+            WHERE r.due_at <= %s AND r.leased_until <= %s {"" if failing else "AND r.failures = 0"}
+                AND (m.transport = 'api' OR m.imap_url <> '')
+                AND m.status NOT IN ({placeholders(WITHOUT_LOGIN)})
+                AND r.id NOT IN ({placeholders(skipped)})
+            ORDER BY r.failures, r.due_at LIMIT 1
+            {"FOR NO KEY UPDATE OF r SKIP LOCKED" if connection.vendor == "postgresql" else ""}
+        ) RETURNING {columns(Reader)}
+        """,
+        [
+            *(secrets.token_hex(16), now + LIFETIME),
+            *(now - LONGEST_INTERVAL if urgent else now, now),
+            *map(str, WITHOUT_LOGIN),
+            *skipped,
+        ],
+    )
+    return to_instance(Reader, rows[0]) if rows else None
+
+
+def take(mailbox: Mailbox, now: datetime) -> Reader | None:
+    """Lease the mailbox's reader if it is free, whether or not it is due."""
+    readers, token = Reader.objects.filter(mailbox=mailbox), secrets.token_hex(16)
+    readers.filter(leased_until__lte=now).update(lease_token=token, leased_until=now + LIFETIME)
+    return readers.filter(lease_token=token).first()
 
 
 def renew(reader: Reader, now: datetime) -> bool:

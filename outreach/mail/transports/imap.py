@@ -30,6 +30,7 @@ SCREENED_HEADERS = (
     "FROM REPLY-TO TO CC SUBJECT MESSAGE-ID IN-REPLY-TO REFERENCES CONTENT-TYPE X-FAILED-RECIPIENTS"
 )
 MAX_HEADER_SIZE = 16_000
+APPENDED = re.compile(rb"\[APPENDUID (\d{1,10}) (\d{1,10})\]", re.IGNORECASE)  # RFC 4315
 # Signs of a temporary refusal: RFC 5530 codes and the wording of the large providers.
 PASSING = re.compile(
     r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]|too many|temporar|try again|throttl|bandwidth"
@@ -68,6 +69,7 @@ class ImapReader:
     def __init__(self, server: Server, login: Login) -> None:
         self._server, self._selected, self._sent = server, "", ""
         self._statuses: dict[str, dict[bytes, int]] = {}
+        self._copies: set[tuple[int, int]] = set()
         with self._translate_errors(declined=TemporaryError), Deadline(TIMEOUT) as deadline:
             self._imap = Client(server, deadline)
             try:
@@ -139,7 +141,17 @@ class ImapReader:
     def save_copy(self, raw: bytes, at: datetime) -> None:
         self._sent = self._sent or self._create_sent_folder()
         with self._request():
-            self._imap.append(self._sent, raw, [rb"\Seen"], at)
+            answer = self._imap.append(self._sent, raw, [rb"\Seen"], at)
+        if uid := APPENDED.match(answer or b""):
+            self._copies.add((int(uid[1]), int(uid[2])))
+
+    def past_copies(self, folder: str, cursor: Cursor) -> Cursor:
+        # Stop at a gap, which may be a message that someone else has added.
+        while folder == self._sent and cursor:
+            if (cursor["validity"], cursor["last"] + 1) not in self._copies:
+                break
+            cursor = cursor | {"last": cursor["last"] + 1}
+        return cursor
 
     def idle(self) -> IdleConnection | None:
         """Give this connection over to watching the inbox. Without IDLE, close it instead."""

@@ -9,6 +9,8 @@ from outreach.errors import Conflict
 from outreach.inbox.incoming.receive import receive
 from outreach.inbox.incoming.sandbox import answer_as_recipient
 from outreach.inbox.models import Message, Thread
+from outreach.inbox.sync import mailbox_sync
+from outreach.inbox.sync.sent_folder import append_copies
 from outreach.outbox.models import Send
 from tests.support.imap import ACCOUNT, answer, bounce, letter
 from tests.support.smtp import HANG_UP
@@ -100,6 +102,27 @@ def test_a_copy_under_the_providers_own_id_is_recognised_and_answers_to_it_join(
     assert (desk.kinds(), len(imap.read("Sent"))) == (["sent"], 1)
     imap.put(answer(mail, "Passed on to me.", "other@example.net"))
     assert desk.kinds() == ["sent", "reply"]
+
+
+@pytest.mark.parametrize("owner_writes", [False, True])
+def test_our_copy_is_not_downloaded_and_hides_no_mail_saved_just_before(
+    desk, imap, monkeypatch, owner_writes
+):
+    def append_later(*args):
+        if owner_writes:
+            imap.put(letter(ACCOUNT, "From my phone", to=LEAD).as_bytes(), "Sent")
+        return append_copies(*args)
+
+    desk.write()
+    desk.sync()
+    desk.write(subject="Another matter")
+    with monkeypatch.context() as patch:
+        patch.setattr(mailbox_sync, "append_copies", append_later)
+        desk.sync()
+    imap.commands.clear()
+    assert desk.sync().stored == owner_writes
+    assert any("FETCH" in command for command in imap.commands) == owner_writes
+    assert len(imap.read("Sent")) == 2 + owner_writes
 
 
 def test_no_copy_is_added_where_the_provider_saves_its_own(desk, imap, monkeypatch):

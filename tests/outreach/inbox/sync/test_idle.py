@@ -58,12 +58,12 @@ def replies():
 
 
 def test_a_reply_is_read_at_once_even_if_it_comes_during_a_reading(dovecot, connect, watch):
-    _, reply = connect(dovecot)
+    desk, reply = connect(dovecot)
     watcher = watch()
     run(watcher, lambda: watcher.watched)
     reply()
     run(watcher, lambda: replies() == 1)
-    reader, ends_at = sync_locks.take(Reader.objects.all(), timezone.now()), time.monotonic() + 1
+    reader, ends_at = sync_locks.take(desk.mailbox, timezone.now()), time.monotonic() + 1
     reply()
     run(watcher, lambda: time.monotonic() > ends_at)
     assert replies() == 1
@@ -81,6 +81,17 @@ def test_a_lost_connection_is_opened_again(dovecot, connect, watch, monkeypatch)
     run(watcher, lambda: not watcher.watched)
     reply()
     run(watcher, replies)
+
+
+@pytest.mark.parametrize(
+    ("soft", "hard", "raised_to", "fit"),
+    [(1024, 500_000, 1800, 1000), (1024, 1024, 1024, 224), (9000, 9000, 9000, 1000)],
+)
+def test_the_limit_of_open_files_is_raised_or_respected(monkeypatch, soft, hard, raised_to, fit):
+    limits = [(soft, hard)]
+    monkeypatch.setattr(idle.resource, "getrlimit", lambda _: limits[-1])
+    monkeypatch.setattr(idle.resource, "setrlimit", lambda _, new: limits.append(new))
+    assert (idle.make_room_for(1000), limits[-1]) == (fit, (raised_to, hard))
 
 
 def test_a_server_without_idle_is_still_read(connect, watch):

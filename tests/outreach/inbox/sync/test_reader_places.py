@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from outreach.inbox.models import Reader
 from outreach.inbox.sync import sync_locks
-from outreach.inbox.sync.reader_places import SLOW_SECONDS, ReaderPlaces
+from outreach.inbox.sync.reader_places import CPU_SHARE, MOST_CREDIT, SLOW_SECONDS, ReaderPlaces
 from outreach.mailboxes.models import Mailbox
 
 
@@ -13,8 +13,8 @@ class Worker:
     """Twelve threads, of which four read."""
 
     def __init__(self, stack):
-        self.stack, self.seconds = stack, 0
-        self.places = ReaderPlaces(12, lambda: self.seconds)
+        self.stack, self.seconds, self.cpu_seconds = stack, 0, 0
+        self.places = ReaderPlaces(12, lambda: self.seconds, lambda: self.cpu_seconds)
 
     def start_all(self, now=None):
         """Start readings that never end, until no more get a place."""
@@ -53,3 +53,15 @@ def test_a_reading_that_outlasts_its_lease_takes_no_second_thread(worker):
     Mailbox.objects.exclude(email="0@example.org").update(imap_url="")
     assert len(worker.start_all()) == 1
     assert worker.start_all(timezone.now() + 2 * sync_locks.LIFETIME) == []
+
+
+def test_past_its_share_of_the_cpu_a_worker_reads_only_what_is_urgent(worker):
+    with worker.places.next_due(timezone.now()):
+        worker.cpu_seconds += MOST_CREDIT + 1
+    with_news = Reader.objects.filter(lease_token="").latest("pk")
+    sync_locks.put_first(with_news.pk, timezone.now())
+    assert worker.start_all() == [with_news]
+    worker.seconds += 1 / CPU_SHARE
+    assert worker.start_all() == []
+    worker.seconds += 1
+    assert len(worker.start_all()) == 4

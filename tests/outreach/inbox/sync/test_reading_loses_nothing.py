@@ -12,6 +12,7 @@ from outreach.inbox import tasks
 from outreach.inbox.incoming import effects
 from outreach.inbox.models import Message, Reader
 from outreach.inbox.sync import folder_reading, mailbox_sync, sync_locks
+from outreach.inbox.sync.reader_places import ReaderPlaces
 from outreach.mail.transports import imap as imap_module
 from outreach.mailboxes.connecting import connect_mailbox
 from tests.support.agents import PASSWORD
@@ -150,13 +151,18 @@ def test_old_mail_is_never_downloaded(desk, imap):
     assert not any("BODY" in command for command in imap.commands)
 
 
+@pytest.fixture(autouse=True)
+def reading_takes_no_cpu_time(monkeypatch):
+    monkeypatch.setattr(mailbox_sync, "PLACES", ReaderPlaces(60, cpu_clock=lambda: 0))
+
+
 def test_a_turn_is_bounded_and_the_mailbox_counts_as_read_only_at_the_end(desk, imap, monkeypatch):
     monkeypatch.setattr(mailbox_sync, "TURN_MESSAGES", 2)
     expected = put_answers(desk, imap)
     now = timezone.now()
     sync_locks.enrol(sync_locks.readable(), now)
-    reader = sync_locks.take(sync_locks.due(now), now)
-    assert sync_locks.take(Reader.objects.all(), now) is None
+    reader = sync_locks.take_next(now)
+    assert sync_locks.take(desk.mailbox, now) is None
     assert mailbox_sync.sync_mailbox(reader).more
     assert (texts(), sync_locks.readable().get().last_read_at) == (expected[:2], None)
 
