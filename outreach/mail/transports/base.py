@@ -106,3 +106,6 @@ class FolderStore(MailReader, Protocol):
 
     def save_copy(self, raw: bytes, at: datetime) -> None:
         """Add a sent mail to the Sent folder."""
+
+    def past_copies(self, folder: str, cursor: Cursor) -> Cursor:
+        """Return the folder's cursor, moved past the copies that this session saved next to it."""
