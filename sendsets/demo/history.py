@@ -18,9 +18,9 @@ from outreach.outbox.worker import delivery
 def run_campaign(campaign: Campaign, sandbox: Mailbox, newcomers: int, at: datetime) -> list[Send]:
     """Send due follow-ups and up to `newcomers` first mails. Return the first mails."""
     # Don't use the scheduler's tick: it would run other workspaces' campaigns at this fake time.
-    enqueue_due_steps(campaign, Due.follow_ups, {sandbox.pk}, at)
+    enqueue_due_steps(campaign, Due.follow_ups, {sandbox.pk}, {}, at)
     deliver(sandbox, at)
-    enqueue_due_steps(campaign, lambda due: due.first_mails()[:newcomers], {sandbox.pk}, at)
+    enqueue_due_steps(campaign, lambda due: due.first_mails()[:newcomers], {sandbox.pk}, {}, at)
     first_mails = deliver(sandbox, at)
     send_results.apply_send_results(campaign, at)
     return first_mails

@@ -16,7 +16,7 @@ from django.db.models.functions import RowNumber
 from outreach.campaigns.content.plan import Plan
 from outreach.campaigns.models import Campaign, Lead
 from outreach.campaigns.sending.mailbox_limits import DAY, MailboxUsage
-from outreach.campaigns.sending.policy_limits import PolicyLimits
+from outreach.campaigns.sending.policy_limits import Counted, PolicyLimits
 
 MAX_PICKS = 100
 STEPS_AND_HOLDS = "steps__holds"
@@ -38,6 +38,7 @@ class Due:
     plan: Plan
     usages: list[MailboxUsage]
     now: datetime
+    counted: Counted
     lock: bool = False
     """Whether the picks will be queued in this transaction."""
 
@@ -106,7 +107,7 @@ class Due:
 
     @cached_property
     def _policy_limits(self) -> PolicyLimits:
-        return PolicyLimits(self.campaign, self.now, lock=self.lock)
+        return PolicyLimits(self.campaign, self.now, self.counted, lock=self.lock)
 
     @cached_property
     def _zones(self) -> list[str]:

@@ -22,6 +22,7 @@ from outreach.campaigns.responses.unsubscribe_tokens import link, token_for
 from outreach.campaigns.selectors import plan_with, sending_campaigns
 from outreach.campaigns.sending.due_leads import STEPS_AND_HOLDS, Due, Pick
 from outreach.campaigns.sending.mailbox_limits import MailboxUsage, usage_of
+from outreach.campaigns.sending.policy_limits import Counted
 from outreach.campaigns.sending.render import render_step
 from outreach.campaigns.sending.steps_lost_in_restore import LostMails, fingerprint_of
 from outreach.contacts.reply_records import records_among
@@ -38,7 +39,7 @@ Picker = Callable[[Due], list[Pick]]
 
 
 def enqueue_due_steps(
-    campaign: Campaign, picker: Picker, mailbox_pks: set[int], now: datetime
+    campaign: Campaign, picker: Picker, mailbox_pks: set[int], counted: Counted, now: datetime
 ) -> dict[int, MailboxUsage]:
     """Queue one round of due mail from these mailboxes, rechecking everything under the locks.
 
@@ -55,7 +56,7 @@ def enqueue_due_steps(
             sender.mailbox.workspace = campaign.workspace
         prefetch_related_objects([campaign], STEPS_AND_HOLDS)
         plan = plan_with(campaign, senders.values())
-        if picks := picker(Due(campaign, plan, list(usages.values()), now, lock=True)):
+        if picks := picker(Due(campaign, plan, list(usages.values()), now, counted, lock=True)):
             for queued in _queue(campaign, plan, picks, senders, now):
                 usages[queued.mailbox_id] = usages[queued.mailbox_id].after(queued)
     return usages

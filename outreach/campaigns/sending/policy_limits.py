@@ -15,11 +15,16 @@ from outreach.campaigns.models import Campaign, Lead
 from outreach.outbox.models import Permit
 from outreach.outbox.policy_use import recipients_waiting, use_of
 
+Counted = dict[str, int]
+"""By policy id, its use when this tick last counted it. Counting reads a day of its mail."""
+
 
 class PolicyLimits:
-    def __init__(self, campaign: Campaign, now: datetime, *, lock: bool = False) -> None:
-        """With `lock`, no other campaign can spend the same room until this transaction ends."""
-        self._now, self._lock = now, lock
+    def __init__(
+        self, campaign: Campaign, now: datetime, counted: Counted, *, lock: bool = False
+    ) -> None:
+        """With `lock`, count afresh. No other campaign can then spend the room until we commit."""
+        self._now, self._counted, self._lock = now, counted, lock
         self._permits = Permit.objects.filter(
             campaign_id=campaign.public_id, daily_limit__isnull=False, holder=F("actor")
         )
@@ -35,8 +40,10 @@ class PolicyLimits:
             available = set(actors.filter(pk__in=available).values_list("pk", flat=True))
         room = {}
         for actor_pk, policy_id, limit in policies:
-            used = use_of(actor_pk, policy_id, self._now).recipients
-            used += recipients_waiting(actor_pk, policy_id)
+            if self._lock or policy_id not in self._counted:
+                mailed = use_of(actor_pk, policy_id, self._now).recipients
+                self._counted[policy_id] = mailed + recipients_waiting(actor_pk, policy_id)
+            used = self._counted[policy_id]
             room[policy_id] = max((limit or 0) - used, 0) if actor_pk in available else 0
         return room
 

@@ -23,6 +23,7 @@ from outreach.campaigns.sending import send_results
 from outreach.campaigns.sending.due_leads import STEPS_AND_HOLDS, Due
 from outreach.campaigns.sending.enqueue import Picker, enqueue_due_steps
 from outreach.campaigns.sending.mailbox_limits import MailboxUsage, usage_of
+from outreach.campaigns.sending.policy_limits import Counted
 from outreach.campaigns.states import move
 
 logger = logging.getLogger(__name__)
@@ -125,10 +126,11 @@ def _send(sending: QuerySet[Campaign], now: datetime) -> None:
     for campaign_pk, mailbox_pk in senders.values_list("campaign", "mailbox"):
         mailbox_pks[campaign_pk].append(mailbox_pk)
     usages = usage_of(set().union(*mailbox_pks.values()), now)
+    counted: Counted = {}
     for picker in (Due.follow_ups, Due.first_mails):
         for campaign, plan in plans.items():
             with _isolated(campaign):
-                _send_rounds(campaign, plan, picker, mailbox_pks[campaign.pk], usages, now)
+                _send_rounds(campaign, plan, picker, mailbox_pks[campaign.pk], usages, counted, now)
 
 
 def _run_flow(campaign: Campaign, plan: Plan, now: datetime) -> None:
@@ -145,13 +147,16 @@ def _send_rounds(
     picker: Picker,
     mailbox_pks: list[int],
     usages: dict[int, MailboxUsage],
+    counted: Counted,
     now: datetime,
 ) -> None:
     """Queue due mail. Check without a lock first, because on SQLite a lock blocks every writer."""
     for _ in range(ROUNDS):
-        if not (picks := picker(Due(campaign, plan, [usages[pk] for pk in mailbox_pks], now))):
+        due = Due(campaign, plan, [usages[pk] for pk in mailbox_pks], now, counted)
+        if not (picks := picker(due)):
             return
-        usages |= enqueue_due_steps(campaign, picker, {pick.mailbox_pk for pick in picks}, now)
+        picked = {pick.mailbox_pk for pick in picks}
+        usages |= enqueue_due_steps(campaign, picker, picked, counted, now)
 
 
 @contextmanager
