@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from outreach.accounts import quick_writes
 from outreach.events import journal
 from outreach.events.journal_backlog import append_or_keep
 from outreach.events.models import AuditEntry
@@ -40,7 +41,7 @@ JOURNALLED = {
 
 def audit(workspace_id: int, by: Author, action: str, subject: str = "", **details: object) -> None:
     """Add an audit entry. Pass only ids, codes and digests, because the log is never erased."""
-    AuditEntry.objects.create(
+    entry = AuditEntry(
         workspace_id=workspace_id,
         who=by.who,
         door=by.door,
@@ -48,6 +49,7 @@ def audit(workspace_id: int, by: Author, action: str, subject: str = "", **detai
         subject=subject,
         details=details,
     )
+    quick_writes.insert([entry])
     if action in JOURNALLED:
         write = journal.append if action == "sending.resumed" else append_or_keep
         write({"type": action, "subject": subject})

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import IntegrityError, transaction
 
+from outreach.accounts import quick_writes
 from outreach.mail.addresses import domain_of
 from outreach.mail.outgoing import Mail, new_message_id
 from outreach.mailboxes.models import Mailbox
@@ -33,7 +34,7 @@ def queue_send(
     send = new_send(mail, mailbox, permit, kind, now, meant_for=sorted(meant_for), **fields)
     send.due_at = max(now, send_at or now)
     _insert([send])
-    Mention.objects.bulk_create(Mention(send=send, address_hash=each) for each in concerns)
+    quick_writes.insert([Mention(send=send, address_hash=each) for each in concerns])
     if send.due_at <= now:
         notify_worker(mailbox.pk)
     return send
@@ -74,8 +75,8 @@ def queue_each_once(sends: list[Send]) -> list[Send]:
 
 
 def _insert(sends: list[Send]) -> None:
-    Send.objects.bulk_create(sends)
-    Recipient.objects.bulk_create(
+    quick_writes.insert(sends)
+    recipients = [
         Recipient(
             workspace=send.workspace,
             send=send,
@@ -84,4 +85,5 @@ def _insert(sends: list[Send]) -> None:
         )
         for send in sends
         for address in send.mail.recipients
-    )
+    ]
+    quick_writes.insert(recipients)

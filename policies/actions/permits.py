@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from outreach.accounts import quick_queries
+from outreach.accounts import quick_queries, quick_writes
 from outreach.accounts.models import Actor
 from outreach.outbox import reasons
 from outreach.outbox.models import Permit
@@ -53,7 +53,7 @@ def _write(context: ExecutionContext, **fields: Any) -> Permit:
         basis = Permit.Basis.POLICY
     else:
         basis = Permit.Basis.APPROVAL if context.approval_id else Permit.Basis.PERSON
-    return Permit.objects.create(
+    permit = Permit(
         workspace_id=context.actor.workspace_id,
         created_at=context.now,
         basis=basis,
@@ -64,3 +64,5 @@ def _write(context: ExecutionContext, **fields: Any) -> Permit:
         policy_id=context.policy.public_id if context.policy else "",
         **fields,
     )
+    quick_writes.insert([permit])
+    return permit

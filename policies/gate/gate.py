@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from django.db import transaction
 
+from outreach.accounts import quick_writes
 from outreach.events.audit import audit
 from policies.actions.base import Action, ExecutionContext
 from policies.callers import Caller
@@ -68,5 +69,5 @@ def _apply_decision(caller: Caller, action: Action, decision: Decision) -> Decis
     approvals.withdraw_rivals(action, caller.workspace, "", caller.author, caller.now)
     if charge:
         charge.send = send
-        charge.save()
+        quick_writes.insert([charge])
     return replace(decision, send=send)
