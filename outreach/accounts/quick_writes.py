@@ -1,10 +1,12 @@
 """Updates and inserts in plain SQL, for the rows that every mail writes.
 
-They store what `update` and `bulk_create` do in a third of the time, and take only plain values,
-not expressions. Use the ORM wherever speed does not matter.
+They store what `update` and `bulk_create` do in less time. They take only text, numbers, booleans,
+times and JSON, not expressions. Use the ORM wherever speed does not matter.
 """
 
+import json
 from collections.abc import Collection, Mapping, Sequence
+from operator import methodcaller
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -40,26 +42,34 @@ def insert(rows: Sequence[Model]) -> None:
     for part in _parts(rows):
         table = part[0]._meta
         fields = [field for field in table.fields if not field.primary_key]
-        by_column = []
-        for field in fields:
-            values = [getattr(row, field.attname) for row in part]
-            if not isinstance(field, STORED_AS_GIVEN):
-                values = _prepared(field, values, database)
-            by_column.append(values)
         names = ", ".join(f'"{field.column}"' for field in fields)
-        slots = ", ".join([f"({placeholders(fields)})"] * len(part))
+        if database.vendor == "postgresql":
+            # psycopg takes far longer over thousands of placeholders than over one document.
+            source = f'SELECT {names} FROM json_populate_recordset(NULL::"{table.db_table}", %s)'
+            params = [_as_json(part, fields)]
+        else:
+            source = "VALUES " + ", ".join([f"({placeholders(fields)})"] * len(part))
+            columns = [_stored_values(part, field, database) for field in fields]
+            params = [value for row in zip(*columns, strict=True) for value in row]
         with database.cursor() as cursor:
             cursor.execute(
-                f'INSERT INTO "{table.db_table}" ({names}) VALUES {slots} RETURNING id',
-                [value for row in zip(*by_column, strict=True) for value in row],
+                f'INSERT INTO "{table.db_table}" ({names}) {source} RETURNING id', params
             )
             pks = sorted(cursor.fetchall())  # Keys rise in the order of the rows.
         for row, (pk,) in zip(part, pks, strict=True):
             row.pk, row._state.adding, row._state.db = pk, False, database.alias
 
 
-def _prepared(field: Any, values: list[Any], database: Any) -> list[Any]:
-    """Convert each distinct value once. Most rows share a time or an empty list."""
+def _as_json(rows: Sequence[Model], fields: list[Any]) -> str:
+    records = [{field.column: getattr(row, field.attname) for field in fields} for row in rows]
+    return json.dumps(records, default=methodcaller("isoformat"))
+
+
+def _stored_values(rows: Sequence[Model], field: Any, database: Any) -> list[Any]:
+    values = [getattr(row, field.attname) for row in rows]
+    if isinstance(field, STORED_AS_GIVEN):
+        return values
+    # Convert each distinct value once. Most rows share a time or an empty list.
     keys = [id(value) if value else repr(value) for value in values]
     distinct = dict(zip(keys, values, strict=True))
     stored = {key: field.get_db_prep_save(value, database) for key, value in distinct.items()}

@@ -5,7 +5,11 @@ from outreach.accounts import quick_writes
 from outreach.events.models import Event
 
 IN_TOKYO = datetime(2030, 1, 2, 3, 4, 5, 678, ZoneInfo("Asia/Tokyo"))
-VALUES = {"type": "50%s '\"; é", "data": {"list": ["é", None, "%s"]}, "created_at": IN_TOKYO}
+VALUES = {
+    "type": "50%s '\"; \\n\n é🙂",
+    "data": {"list": ["é", None, "%s"]},
+    "created_at": IN_TOKYO,
+}
 COMPARED = ("workspace", "actor", "position", *VALUES)
 
 
