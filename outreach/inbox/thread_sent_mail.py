@@ -38,7 +38,9 @@ def file_sent_mail(now: datetime) -> bool:
     unfiled = Send.objects.filter(UNFILED).order_by("sent_at")
     if not (batch := list(unfiled.values_list("pk", flat=True)[:BATCH])):
         return False
-    rest = Send.objects.filter(pk__in=set(batch) - _file_in_bulk(batch, now))
+    if (left := _file_in_bulk(batch, now)) is None:
+        return False
+    rest = Send.objects.filter(pk__in=left)
     sends = list(rest.select_related("mailbox", "workspace").order_by("sent_at"))
     for start in range(0, len(sends), SENDS_PER_TRANSACTION):
         with transaction.atomic():
@@ -48,11 +50,16 @@ def file_sent_mail(now: datetime) -> bool:
 
 
 @transaction.atomic
-def _file_in_bulk(pks: list[int], now: datetime) -> set[int]:
-    """File the sends that start a thread or follow up an unanswered one. Return which they were."""
+def _file_in_bulk(pks: list[int], now: datetime) -> set[int] | None:
+    """File the sends that start a thread or follow up an unanswered one, and return the others.
+
+    Locked sends are left alone, as another worker is likely filing them. None means that all were.
+    """
     # Read them under the lock, so that an erasure either has blanked a send or finds its message.
     rows = Send.objects.filter(pk__in=pks).select_for_update(no_key=True, skip_locked=True)
     rows = rows.only(*FILED_FIELDS).order_by("sent_at", "pk")
+    if not rows:
+        return None
     sends = [send for send in rows if not (send.filed_at or send.kind == Send.Kind.REPLY)]
     _attach_mailboxes(sends)
     firsts = [send for send in sends if not send.mail.references]
@@ -65,7 +72,7 @@ def _file_in_bulk(pks: list[int], now: datetime) -> set[int]:
         changed = Thread.objects.filter(pk__in=[thread.pk for thread in continued.values()])
         changed.update(last_message_at=Subquery(latest))
     quick_writes.update(Send, sorted(filed), {"filed_at": now})
-    return filed
+    return {send.pk for send in rows if not send.filed_at} - filed
 
 
 def _attach_mailboxes(sends: list[Send]) -> None:
