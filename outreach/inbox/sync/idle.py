@@ -11,6 +11,7 @@ import secrets
 import selectors
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import datetime, timedelta
@@ -23,7 +24,7 @@ from django.utils import timezone
 from outreach.errors import Problem
 from outreach.inbox.models import Reader, Thread
 from outreach.inbox.sync import sync_locks
-from outreach.inbox.sync.reader_places import SLOW_SECONDS
+from outreach.inbox.sync.reader_places import PLACES, SLOW_SECONDS
 from outreach.mail.transports.errors import MailError
 from outreach.mail.transports.imap import ImapReader
 from outreach.mail.transports.imap_idle import IdleConnection
@@ -33,6 +34,7 @@ from outreach.mailboxes.sessions import open_reader
 logger = logging.getLogger(__name__)
 
 MAX_CONNECTING = 4
+LEASED_AHEAD = 100
 TICK_SECONDS = 0.2
 REVIEW_SECONDS = 2.0
 LEASE = timedelta(minutes=1)
@@ -72,6 +74,7 @@ class InboxWatcher:
         self._token = secrets.token_hex(16)
         self._selector = selectors.DefaultSelector()
         self._opened: SimpleQueue[tuple[int, IdleConnection | None, float]] = SimpleQueue()
+        self._leased: deque[Reader] = deque()
         # These are keyed by the reader's primary key. Times are monotonic.
         self.watched: dict[int, tuple[IdleConnection, float]] = {}
         self._connecting: dict[int, float] = {}
@@ -96,7 +99,8 @@ class InboxWatcher:
         if time.monotonic() >= self._review_at:
             self._review_at = time.monotonic() + REVIEW_SECONDS
             self._review(timezone.now())
-        for key, _ in self._selector.select(TICK_SECONDS):
+        self._connect_leased()
+        for key, _ in self._selector.select(TICK_SECONDS / 4 if self._leased else TICK_SECONDS):
             try:
                 if self.watched[key.data][0].has_new_mail():
                     self._with_news.add(key.data)
@@ -121,23 +125,30 @@ class InboxWatcher:
         for pk, (_, ends_at) in list(self.watched.items()):
             if pk not in leases or time.monotonic() >= ends_at:
                 self._drop(pk)
-        busy = {*self.watched, *self._connecting}
+        self._leased = deque(reader for reader in self._leased if reader.pk in leases)
+        busy = {*self.watched, *self._connecting, *(reader.pk for reader in self._leased)}
         if any(not (until := leases.get(pk)) or until < now + LEASE / 2 for pk in busy):
             ours.filter(pk__in=busy).update(watched_until=now + LEASE)
-        # A server that hangs must not keep the others from being connected.
-        fresh = sum(time.monotonic() - began < SLOW_SECONDS for began in self._connecting.values())
-        if (places := min(self._limit - len(busy), MAX_CONNECTING - fresh)) <= 0:
+        if (places := min(self._limit - len(busy), LEASED_AHEAD - len(self._leased))) <= 0:
             return
         self._retry_at = {pk: at for pk, at in self._retry_at.items() if at > time.monotonic()}
         free = watchable().filter(~Q(watched_until__gt=now) | Q(watched_by=self._token))
         threads = Thread.objects.filter(mailbox=OuterRef("mailbox")).order_by("-last_message_at")
         busiest = free.alias(last=Subquery(threads.values("last_message_at")[:1]))
         busiest = busiest.order_by(F("last").desc(nulls_last=True), "pk")
-        wanted = busiest.exclude(pk__in={*busy, *self._retry_at}).select_related("mailbox")
-        for reader in wanted[:places]:
-            if free.filter(pk=reader.pk).update(watched_by=self._token, watched_until=now + LEASE):
-                self._connecting[reader.pk] = time.monotonic()
-                threading.Thread(target=self._open, args=[reader], name="idle", daemon=True).start()
+        wanted = busiest.exclude(pk__in={*busy, *self._retry_at}).values_list("pk", flat=True)
+        if pks := list(wanted[:places]):
+            free.filter(pk__in=pks).update(watched_by=self._token, watched_until=now + LEASE)
+            won = ours.select_related("mailbox").in_bulk(pks)
+            self._leased += [won[pk] for pk in pks if pk in won]
+
+    def _connect_leased(self) -> None:
+        # A server that hangs must not keep the others from being connected.
+        fresh = sum(time.monotonic() - began < SLOW_SECONDS for began in self._connecting.values())
+        for _ in range(min(MAX_CONNECTING - fresh, len(self._leased))):
+            reader = self._leased.popleft()
+            self._connecting[reader.pk] = time.monotonic()
+            threading.Thread(target=self._open, args=[reader], name="idle", daemon=True).start()
 
     def _open(self, reader: Reader) -> None:
         """Runs in a thread of its own, because a server can take long to answer."""
@@ -155,7 +166,6 @@ class InboxWatcher:
         while not self._opened.empty():
             pk, idle, retry_seconds = self._opened.get()
             del self._connecting[pk]
-            self._review_at = 0
             if idle is None:
                 self._retry_at[pk] = time.monotonic() + retry_seconds
                 continue
@@ -172,9 +182,11 @@ class InboxWatcher:
     def _report_news(self, now: datetime) -> None:
         """A reading in progress may have missed the mail, so news is kept until that has ended."""
         clock = time.monotonic()
-        for pk in list(self._with_news):
+        ready = [pk for pk in self._with_news if self._next_reading_at.get(pk, clock) <= clock]
+        moved_up = sync_locks.put_first(ready, now) if ready else []
+        for pk in moved_up:
+            self._with_news.remove(pk)
             allowed_at = max(self._next_reading_at.get(pk, -BURST_SECONDS), clock - BURST_SECONDS)
-            if allowed_at <= clock and sync_locks.put_first(pk, now):
-                self._with_news.remove(pk)
-                self._next_reading_at[pk] = allowed_at + READING_GAP_SECONDS
-                self._start_reading()
+            self._next_reading_at[pk] = allowed_at + READING_GAP_SECONDS
+        for _ in moved_up[: PLACES.count]:
+            self._start_reading()

@@ -41,10 +41,12 @@ def due(now: datetime) -> QuerySet[Reader]:
     return free.order_by("failures", "due_at")
 
 
-def put_first(reader_pk: int, now: datetime) -> bool:
-    """Make a reader due ahead of the routine ones. Return False if it is busy or failing."""
-    free = Reader.objects.filter(pk=reader_pk, leased_until__lte=now, failures=0)
-    return free.exists() and bool(free.update(due_at=now - LONGEST_INTERVAL))
+def put_first(reader_pks: Collection[int], now: datetime) -> list[int]:
+    """Make readers due ahead of the routine ones. Return those that are not busy or failing."""
+    free = Reader.objects.filter(leased_until__lte=now, failures=0)
+    pks = list(free.filter(pk__in=reader_pks).values_list("pk", flat=True))
+    free.filter(pk__in=pks).update(due_at=now - LONGEST_INTERVAL)
+    return pks
 
 
 def take_next(

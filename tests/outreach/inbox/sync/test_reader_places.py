@@ -59,7 +59,7 @@ def test_past_its_share_of_the_cpu_a_worker_reads_only_what_is_urgent(worker):
     with worker.places.next_due(timezone.now()):
         worker.cpu_seconds += MOST_CREDIT + 1
     with_news = Reader.objects.filter(lease_token="").latest("pk")
-    sync_locks.put_first(with_news.pk, timezone.now())
+    sync_locks.put_first([with_news.pk], timezone.now())
     assert worker.start_all() == [with_news]
     worker.seconds += 1 / CPU_SHARE
     assert worker.start_all() == []
