@@ -94,21 +94,17 @@ def spread(delays):
 
 
 def wait_until_watched(mailbox_count, worker):
-    """A mailbox's first reading is the dearest, and would crowd the first window."""
+    """A worker that starts connects to every inbox, which would crowd the first window."""
     from django.conf import settings
 
     from outreach.inbox.models import Reader
 
-    def wait_until(what, readers, count):
-        while readers.count() < count:
-            assert worker.poll() is None, "The worker has ended."
-            assert time.monotonic() - began < 600, f"Some mailboxes were never {what}."
-            time.sleep(POLL_SECONDS)
-        print(f"{count:,} mailboxes {what} after {time.monotonic() - began:.0f} s.", flush=True)
-
-    began, watched = time.monotonic(), min(mailbox_count, settings.SENDSETS_IDLE_CONNECTIONS)
-    wait_until("read", Reader.objects.exclude(mailbox__last_read_at=None), mailbox_count)
-    wait_until("watched", Reader.objects.exclude(watched_until=None), watched)
+    began, count = time.monotonic(), min(mailbox_count, settings.SENDSETS_IDLE_CONNECTIONS)
+    while Reader.objects.exclude(watched_until=None).count() < count:
+        assert worker.poll() is None, "The worker has ended."
+        assert time.monotonic() - began < 600, "Some inboxes were never watched."
+        time.sleep(POLL_SECONDS)
+    print(f"Watching {count:,} inboxes after {time.monotonic() - began:.0f} s.", flush=True)
 
 
 def measure(workers, recipients, warm_up, seconds):

@@ -1,5 +1,6 @@
 """Running campaigns whose leads all wait for their first mail."""
 
+from django.db import transaction
 from django.utils.timezone import now
 
 from benchmarks.large.loading import FIRST_ID, copy, copy_contacts, load
@@ -11,6 +12,8 @@ from outreach.campaigns.locks import locked
 from outreach.campaigns.models import Lead
 from outreach.contacts.models import Contact
 from outreach.events.audit import OPERATOR
+from outreach.inbox.models import Bookmark, Reader
+from outreach.inbox.sync.sync_locks import INTERVAL
 from outreach.mailboxes.connecting import connect_mailbox
 from outreach.mailboxes.models import Mailbox
 from tests.support.campaigning import ALWAYS, SECOND, Desk
@@ -45,12 +48,22 @@ def connect(ports):
     return list(Mailbox.objects.order_by("pk"))
 
 
+@transaction.atomic
 def move_to(ports, gap):
-    """Point the mailboxes at this run's servers. They send nothing until `begin_sending`."""
+    """Point the mailboxes at this run's servers, whose empty folders count as read.
+
+    Their next readings are spread over a minute. They send nothing until `begin_sending`.
+    """
     mailboxes = list(Mailbox.objects.order_by("pk"))
-    for mailbox, pair in zip(mailboxes, ports, strict=True):
-        changes = _urls(*pair) | {"min_gap": gap, "last_read_at": None, "daily_limit": 0}
+    for turn, (mailbox, pair) in enumerate(zip(mailboxes, ports, strict=True)):
+        changes = _urls(*pair) | {"min_gap": gap, "last_read_at": now(), "daily_limit": 0}
         Mailbox.objects.filter(pk=mailbox.pk).update(**changes)
+        own = {"workspace_id": mailbox.workspace_id, "mailbox": mailbox}
+        Reader.objects.create(due_at=now() + INTERVAL * turn / len(ports), **own)
+        Bookmark.objects.bulk_create(
+            Bookmark(folder=name, cursor={"validity": 1, "last": 0, "since": None}, **own)
+            for name in ("INBOX", "Sent")
+        )
     return mailboxes
 
 
