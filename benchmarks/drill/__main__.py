@@ -15,6 +15,7 @@ HELP = {
     "api_mails": "mails over each of the two APIs",
     "kills": "kill -9 of the web process or a worker",
     "mailboxes": "mailboxes on SMTP",
+    "workers": "with --grown",
     "restores": "backups that are restored",
     "seed": "decides the order of the faults",
     "calm": "makes the SMTP server's faults this many times rarer",
@@ -32,7 +33,9 @@ def main():
         from benchmarks.drill.run import LONG, Sizes, drill
 
         parser = argparse.ArgumentParser(description="Send mail while everything fails.")
-        parser.add_argument("--grown", action="store_true", help="PostgreSQL, Redis, three workers")
+        parser.add_argument(
+            "--grown", action="store_true", help="PostgreSQL, Redis, several workers"
+        )
         parser.add_argument("--long", action="store_true", help="100,000 mails and 1,000 faults")
         parser.add_argument("--keep", type=Path, help="a new folder for the data and the log")
         for name, words in HELP.items():

@@ -46,6 +46,7 @@ class Sizes:
     api_mails: int = 500
     kills: int = 100
     mailboxes: int = 20
+    workers: int = 3
     restores: int = 1
     seed: int = 1
     calm: int = 1
@@ -56,12 +57,18 @@ class Sizes:
 
 
 LONG = Sizes(
-    mails=101_000, kills=24, calm=5, retry_seconds=3, least_arrived=100_000, least_faults=1000
+    mails=101_000,
+    kills=24,
+    workers=2,
+    calm=5,
+    retry_seconds=3,
+    least_arrived=100_000,
+    least_faults=1000,
 )
 
 
 def drill(folder, grown, sizes):
-    """On SQLite with one worker, or on a PostgreSQL and a Redis of its own with three."""
+    """On SQLite with one worker, or on a PostgreSQL and a Redis of its own with several."""
     with ExitStack() as stack:
         environment, postgres = {"DATABASE_URL": "", "REDIS_URL": ""}, None
         if grown:
@@ -72,7 +79,9 @@ def drill(folder, grown, sizes):
             service = stack.enter_context(closing(Service(folder)))
         service.port = lasting_port()
         service.url = f"http://127.0.0.1:{service.port}"
-        figures = Drill(service, sizes, workers=3 if grown else 1, postgres=postgres).run()
+        figures = Drill(
+            service, sizes, workers=sizes.workers if grown else 1, postgres=postgres
+        ).run()
         if figures["findings"]:
             print(service.log[-20_000:], file=sys.stderr)
         return figures
