@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
 
-from outreach.accounts.lookup import find
+from outreach.accounts.lookup import find, find_quickly
 from outreach.accounts.models import Workspace
 from outreach.campaigns.content.plan import Plan, PlannedSender, PlannedStep
 from outreach.campaigns.models import NEEDS_MAIL, Batch, Campaign, Lead, LeadMail, Sender
@@ -17,7 +17,7 @@ Row = TypeVar("Row", bound=Model)
 
 
 def get_campaign(workspace: Workspace, campaign_id: str) -> Campaign:
-    return find(Campaign.objects.all(), workspace, campaign_id, "Call list_campaigns for the ids.")
+    return find_quickly(Campaign, workspace, campaign_id, "Call list_campaigns for the ids.")
 
 
 def get_lead(workspace: Workspace, lead_id: str) -> Lead:
@@ -26,7 +26,7 @@ def get_lead(workspace: Workspace, lead_id: str) -> Lead:
 
 
 def get_batch(workspace: Workspace, batch_id: str) -> Batch:
-    return find(Batch.objects.all(), workspace, batch_id, "Make the request again.")
+    return find_quickly(Batch, workspace, batch_id, "Make the request again.")
 
 
 def sending_campaigns() -> QuerySet[Campaign]:
@@ -40,7 +40,9 @@ def sending_campaigns() -> QuerySet[Campaign]:
 
 def current_plan(campaign: Campaign) -> Plan:
     """Return the current plan. A draft uses its mailboxes' current names and signatures."""
-    return plan_with(campaign, campaign.senders.select_related("mailbox"))
+    identity = (f"mailbox__{name}" for name in ("public_id", "email", "name", "signature"))
+    senders = campaign.senders.select_related("mailbox")
+    return plan_with(campaign, senders.only("campaign", "name", "signature", *identity))
 
 
 def plan_with(campaign: Campaign, stored_senders: Iterable[Sender]) -> Plan:

@@ -44,7 +44,7 @@ class CampaignReview:
     def differences(self) -> list[PlanChange]:
         return self.action.differences()
 
-    @property
+    @cached_property
     def recipients(self) -> QuerySet[Lead] | QuerySet[StagedLead]:
         """The affected leads, each with `pk`, `email`, `domain`, `timezone` and `values`."""
         return self.action.recipients(self.campaign).select_related("contact").order_by("pk")

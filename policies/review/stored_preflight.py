@@ -75,7 +75,7 @@ def check_campaign(
             overlap_warnings.about_campaign(caller, campaign),
             Findings.of_mails(campaign, campaign_mails(campaign)) if with_flags else Findings(),
         )
-    stored = _current(campaign, basis_of(campaign, plan), now)
+    stored = _current(campaign, basis_of(campaign, plan, now), now)
     if stored.leads is None or (with_flags and stored.flags is None):
         # Reading the leads takes about a fifth of the time, and the content checks the rest.
         whole = (stored.leads_percent + 4 * stored.mails_percent) // 5

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 from django.db.models.functions import TruncDate
 
 from outreach.campaigns.content.length_limits import TOO_LONG
@@ -24,7 +24,7 @@ from outreach.campaigns.preflight.address_checks import address_warnings
 from outreach.campaigns.preflight.flow_checks import flow_problems, flow_warnings
 from outreach.campaigns.preflight.forecast import last_mail_day
 from outreach.campaigns.selectors import current_plan, needing_mail
-from outreach.campaigns.sending.mailbox_limits import usage_of
+from outreach.campaigns.sending.mailbox_limits import paces_of
 from outreach.errors import Fix, Reason
 from outreach.mailboxes.models import Mailbox
 from outreach.outbox.reasons import MAILBOX_UNHEALTHY, SUPPRESSED
@@ -220,21 +220,26 @@ def forecast(campaign: Campaign, plan: Plan, joining: int, now: datetime) -> dat
             due[index, sent_on + timedelta(step.spec.wait_days) if sent_on else today.date()] += (
                 count
             )
-    active = [mailbox.pk for mailbox in _mailboxes(campaign, plan) if mailbox.is_active]
-    if not plan.steps or not active or not due.total():
+    paces = paces_of(_senders(campaign, plan).filter(status=Mailbox.Status.ACTIVE), now)
+    if not plan.steps or not paces or not due.total():
         return None
     return last_mail_day(
         due=+due,
         waits=[step.spec.wait_days for step in plan.steps],
         schedule=schedule,
-        paces=[usage.pace for usage in usage_of(active, now).values()],
+        paces=paces,
         daily_limit=plan.daily_limit,
         now=now,
     )
 
 
+def _senders(campaign: Campaign, plan: Plan) -> QuerySet[Mailbox]:
+    return Mailbox.objects.filter(workspace=campaign.workspace, public_id__in=plan.mailbox_ids)
+
+
 def _mailboxes(campaign: Campaign, plan: Plan) -> list[Mailbox]:
-    found = Mailbox.objects.filter(workspace=campaign.workspace, public_id__in=plan.mailbox_ids)
+    reading = ("transport", "imap_url", "reply_to", "last_read_at")
+    found = _senders(campaign, plan).only("public_id", "kind", "status", "daily_limit", *reading)
     return list(found.order_by("pk"))
 
 

@@ -32,6 +32,12 @@ class Pace:
     min_gap: timedelta
     ramp_from: datetime | None
 
+    @classmethod
+    def of(cls, mailbox: Mailbox, first_at: datetime | None, now: datetime) -> "Pace":
+        """The ramp starts with the mailbox's first campaign mail."""
+        ramp_from = min(first_at or now, now) if mailbox.ramp else None
+        return cls(mailbox.daily_limit, timedelta(seconds=mailbox.min_gap), ramp_from)
+
     def cap(self, now: datetime) -> int:
         """Return the most mails allowed in the 24 hours that end at `now`."""
         if self.ramp_from is None:
@@ -88,13 +94,13 @@ class MailboxUsage:
 
 
 def usage_of(mailbox_pks: Iterable[int], now: datetime) -> dict[int, MailboxUsage]:
-    """Return each mailbox's usage in one query. The ramp starts with the first campaign mail."""
+    """Return each mailbox's usage in one query."""
     sends = StepSend.objects.filter(mailbox=OuterRef("pk"))
     recent = sends.filter(counts_at__gt=now - DAY)
     rows = Mailbox.objects.filter(pk__in=mailbox_pks).annotate(
         used=_count(recent),
         pending=_count(sends.filter(counts_at__gt=now)),
-        first_at=Subquery(sends.order_by("counts_at").values("counts_at")[:1]),
+        first_at=_first_at(),
         last_at=Subquery(sends.order_by("-counts_at").values("counts_at")[:1]),
         last_send_pk=Subquery(sends.order_by("-pk").values("pk")[:1]),
     )
@@ -103,11 +109,7 @@ def usage_of(mailbox_pks: Iterable[int], now: datetime) -> dict[int, MailboxUsag
     return {
         mailbox.pk: MailboxUsage(
             mailbox=mailbox,
-            pace=Pace(
-                daily_limit=mailbox.daily_limit,
-                min_gap=timedelta(seconds=mailbox.min_gap),
-                ramp_from=min(mailbox.first_at or now, now) if mailbox.ramp else None,
-            ),
+            pace=Pace.of(mailbox, mailbox.first_at, now),
             used=mailbox.used,
             pending=mailbox.pending,
             last_at=mailbox.last_at,
@@ -115,6 +117,16 @@ def usage_of(mailbox_pks: Iterable[int], now: datetime) -> dict[int, MailboxUsag
         )
         for mailbox in mailboxes
     }
+
+
+def paces_of(mailboxes: QuerySet[Mailbox], now: datetime) -> list[Pace]:
+    rows = mailboxes.only("daily_limit", "min_gap", "ramp").annotate(first_at=_first_at())
+    return [Pace.of(mailbox, mailbox.first_at, now) for mailbox in rows]
+
+
+def _first_at() -> Subquery:
+    sends = StepSend.objects.filter(mailbox=OuterRef("pk"))
+    return Subquery(sends.order_by("counts_at").values("counts_at")[:1])
 
 
 def _count(sends: QuerySet[StepSend]) -> Subquery:

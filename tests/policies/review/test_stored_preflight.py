@@ -1,13 +1,16 @@
 """Preflight of a campaign that is too large to check while the caller waits."""
 
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 
 from outreach.accounts.models import Playbook
 from outreach.campaigns.history.recipient_rules import set_rules
 from outreach.campaigns.models import Campaign, Lead, StoredPreflight
 from outreach.contacts.editing import update_contact
 from outreach.contacts.erase_contact import erase_contact
-from outreach.contacts.models import Contact, Suppression
+from outreach.contacts.models import Contact, ReplyRecord, Suppression
 from outreach.events.audit import OPERATOR
 from outreach.outbox.cancel_and_hold import suppress
 from policies import tasks
@@ -141,6 +144,25 @@ def test_each_edit_of_its_own_contacts_drops_the_result_and_no_other(office, lar
     rename("lead0@example.com", "Two")
     rename("stranger0@example.com", "Other")
     assert preflight(office, large)["ready"]
+
+
+@pytest.mark.parametrize("days_ago", [0, 30])
+def test_any_change_to_what_its_people_have_said_drops_the_result(office, large, days_ago):
+    at, address = timezone.now() - timedelta(days_ago), "lead0@example.com"
+    own = {"workspace": office.workspace, "created_at": at}
+    records, opt_outs = ReplyRecord.objects, Suppression.objects
+    for change in (
+        lambda: records.create(email=address, is_unseen=True, intent="question", **own),
+        lambda: records.update(is_unseen=False),
+        lambda: records.update(intent="not_interested"),
+        lambda: records.update(may_opt_out=True),
+        lambda: records.all().delete(),
+        lambda: opt_outs.create(value=address, cause=Suppression.Cause.OPT_OUT, **own),
+        lambda: opt_outs.all().delete(),
+    ):
+        assert not is_unfinished(finished(office, large))
+        change()
+        assert is_unfinished(preflight(office, large))
 
 
 def test_a_running_campaign_and_a_strangers_opt_out_keep_the_result(office, monkeypatch):
