@@ -7,13 +7,15 @@ higher layers.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from importlib import import_module
+from operator import or_
 from typing import TypeVar
 
 from django.apps import apps
 from django.db import transaction
-from django.db.models import Model, QuerySet, TextField
+from django.db.models import Model, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 from django.db.models.lookups import IContains
 from django.utils.module_loading import module_has_submodule
@@ -57,9 +59,15 @@ def as_whole_word(text: str) -> re.Pattern[str]:
 
 def mentioning(rows: QuerySet[Row], field: str, text: str) -> Iterator[Row]:
     """Yield the rows whose text or JSON field contains this address or id as a whole word."""
+    return mentioning_anywhere(rows, [field], text)
+
+
+def mentioning_anywhere(rows: QuerySet[Row], fields: Sequence[str], text: str) -> Iterator[Row]:
+    """Like `mentioning`, for any of several fields."""
     whole = as_whole_word(text)
-    candidates = rows.filter(IContains(Cast(field, TextField()), text))
-    for row in candidates.order_by("pk"):
+    anywhere = reduce(or_, (Q(IContains(Cast(field, TextField()), text)) for field in fields))
+    for row in rows.filter(anywhere).order_by("pk"):
         # Remove JSON escapes, or the "n" of \n would count as part of the address.
-        if whole.search(re.sub(r"\\(u.{4}|.)", " ", json.dumps(getattr(row, field)))):
+        texts = (re.sub(r"\\(u.{4}|.)", " ", json.dumps(getattr(row, field))) for field in fields)
+        if any(map(whole.search, texts)):
             yield row

@@ -5,7 +5,7 @@ from django.db.models import Q, QuerySet
 from outreach.accounts.models import Workspace
 from outreach.attachments.models import Attachment
 from outreach.attachments.store import read
-from outreach.contacts.erase_contact import as_whole_word, mentioning
+from outreach.contacts.erase_contact import as_whole_word, mentioning_anywhere
 from outreach.inbox.models import Kind, Label, Message, Participant, Thread
 from outreach.inbox.selectors import threads_with
 from outreach.outbox.selectors import sends_about
@@ -63,7 +63,7 @@ def threads_of(workspace: Workspace, address: str) -> list[int]:
         {
             *threads.filter(address_hash=address_hash).values_list("pk", flat=True),
             *messages.filter(involved).values_list("thread", flat=True),
-            *(row.thread_id for field in ("to", "cc") for row in mentioning(ours, field, address)),
+            *(row.thread_id for row in mentioning_anywhere(ours, ("to", "cc"), address)),
         }
     )
 
@@ -71,8 +71,7 @@ def threads_of(workspace: Workspace, address: str) -> list[int]:
 def others_naming(workspace: Workspace, address: str, theirs: list[int]) -> list[Message]:
     """Return the incoming messages that name the address outside the person's own threads."""
     incoming = _incoming(workspace).exclude(thread__in=theirs)
-    fields = (*TEXTS, *ADDRESS_LISTS)
-    return list({row: None for field in fields for row in mentioning(incoming, field, address)})
+    return list(mentioning_anywhere(incoming, (*TEXTS, *ADDRESS_LISTS), address))
 
 
 def _incoming(workspace: Workspace) -> QuerySet[Message]:

@@ -15,10 +15,11 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db.models import BinaryField, Field, Model
 from django.utils.text import camel_case_to_spaces
 
+from outreach.accounts import quick_queries
 from outreach.accounts.sealing import SealedField
 from outreach.attachments.models import Attachment, Use
 from outreach.campaigns.models import Campaign, CoveredAddress, Lead
-from outreach.contacts.erase_contact import mentioning
+from outreach.contacts.erase_contact import mentioning, mentioning_anywhere
 from outreach.contacts.models import Contact
 from outreach.inbox.models import FirstReply, Kind, Message, Participant, Thread
 from outreach.inbox.selectors import threads_with
@@ -68,12 +69,15 @@ class Person:
             Thread: list(threads.values_list("pk", flat=True)),
         }
 
+    @cached_property
+    def message_pks(self) -> set[int]:
+        return _messages(self)
+
     def named_in(self, rows: Any, *fields: str) -> set[int]:
         return {
             row.pk
-            for field in fields
             for address in self.addresses
-            for row in mentioning(rows, field, address)
+            for row in mentioning_anywhere(rows.only(*fields), fields, address)
         }
 
 
@@ -84,10 +88,9 @@ def records_about(contact: Contact, start: tuple[str, int] = ("", 0)) -> Iterato
     for name in types[types.index(start[0]) if start[0] else 0 :]:
         model = models[name]
         pks = FINDERS[model](person) if model in FINDERS else _linked(model, person)
-        rows = model._base_manager.values(*_columns(model))
         # Load one at a time, because a message can be large.
         for pk in sorted(pk for pk in pks if name != start[0] or pk >= start[1]):
-            if row := rows.filter(pk=pk).first():
+            for row in model._base_manager.filter(pk=pk).values(*_columns(model)):
                 yield Record(name, pk, _presented(model, row, person))
 
 
@@ -125,7 +128,7 @@ def _linked(model: type[Model], person: Person) -> set[int]:
         else:
             related: Any = field.related_model
             wanted = person.targets[related] if related else person.hashes
-            pks.update(rows.filter(**{f"{field.name}__in": wanted}).values_list("pk", flat=True))
+            pks.update(quick_queries.values(model, "id", **{field.name: wanted}))
     return pks
 
 
@@ -149,7 +152,7 @@ def _messages(person: Person) -> set[int]:
 
 
 def _attachments(person: Person) -> Iterable[int]:
-    messages = Message.objects.filter(pk__in=_messages(person)).values("public_id")
+    messages = Message.objects.filter(pk__in=person.message_pks).values("public_id")
     received = Attachment.objects.filter(message_id__in=messages).values_list("pk", flat=True)
     uses = Use.objects.filter(address_hash__in=person.hashes, attachment__uploader__isnull=False)
     return {*received, *uses.values_list("attachment", flat=True)}
@@ -164,7 +167,7 @@ def _approvals(person: Person) -> set[int]:
 FINDERS: dict[type[Model], Callable[[Person], Iterable[int]]] = {
     Approval: _approvals,
     Attachment: _attachments,
-    Message: _messages,
+    Message: lambda person: person.message_pks,
     Send: lambda person: sends_about(person.hashes).values_list("pk", flat=True),
 }
 
