@@ -66,11 +66,12 @@ class Figures(Output):
     first_response_seconds: ResponseTimes
 
     @classmethod
-    def of(cls, tally: insights.Tally, **others: Any) -> Self:
+    def of(cls, tally: insights.Tally, waiting: set[int], **others: Any) -> Self:
+        threads = set(tally.arrivals)
         return cls(
-            conversations=len(tally.threads),
+            conversations=len(threads),
             replies=len(tally.arrivals),
-            awaiting_reply=len(tally.waiting),
+            awaiting_reply=len(threads & waiting),
             first_response_seconds=ResponseTimes(
                 count=len(tally.response_seconds),
                 median=tally.median_response,
@@ -114,15 +115,18 @@ def support_insights(caller: Caller, args: SupportInsights) -> Report:
     busiest = sorted(found.by_mailbox.items(), key=lambda each: (-len(each[1].arrivals), each[0]))
     return Report.of(
         found.total,
+        found.waiting,
         website_id=caller.workspace.public_id,
         start=first,
         end=last,
         timezone=zone.key,
-        replies_by_kind=found.total.kinds,
-        replies_by_language=found.total.languages,
-        per_day=[DayFigures.of(tally, date=day) for day, tally in found.by_day.items()],
+        replies_by_kind=found.kinds,
+        replies_by_language=found.languages,
+        per_day=[
+            DayFigures.of(tally, found.waiting, date=day) for day, tally in found.by_day.items()
+        ],
         per_mailbox=[
-            MailboxFigures.of(tally, mailbox_id=mailbox_id)
+            MailboxFigures.of(tally, found.waiting, mailbox_id=mailbox_id)
             for mailbox_id, tally in busiest[:MAX_MAILBOXES]
         ],
         partial=len(busiest) > MAX_MAILBOXES or None,

@@ -2,13 +2,13 @@
 
 import math
 import statistics
+from bisect import bisect
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from datetime import date, datetime, time, timedelta
-from typing import NamedTuple
+from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from django.db.models import Count
+from django.db.models import Count, F
 
 from outreach.accounts.models import Workspace
 from outreach.campaigns.models import Campaign
@@ -18,34 +18,11 @@ from outreach.mail.intents.labels import Intent
 from outreach.mailboxes.models import Mailbox
 
 
-class Arrival(NamedTuple):
-    thread: int
-    waits: bool
-    kind: str
-    language: str
-
-
 @dataclass
 class Tally:
-    arrivals: list[Arrival] = field(default_factory=list)
+    arrivals: list[int] = field(default_factory=list)
+    """The thread of each incoming message."""
     response_seconds: list[float] = field(default_factory=list)
-
-    @property
-    def threads(self) -> set[int]:
-        return {one.thread for one in self.arrivals}
-
-    @property
-    def waiting(self) -> set[int]:
-        return {one.thread for one in self.arrivals if one.waits}
-
-    @property
-    def kinds(self) -> Counter[str]:
-        return Counter(one.kind for one in self.arrivals)
-
-    @property
-    def languages(self) -> Counter[str]:
-        written = (one for one in self.arrivals if one.kind in FROM_A_PERSON)
-        return Counter(one.language or "unknown" for one in written)
 
     @property
     def median_response(self) -> float | None:
@@ -63,41 +40,57 @@ class Insights:
     total: Tally
     by_day: dict[date, Tally]
     by_mailbox: dict[str, Tally]
+    waiting: set[int]
+    """Includes every counted thread that still needs an answer."""
+    kinds: Counter[str]
+    languages: Counter[str]
+    """Of the messages that people wrote."""
 
 
 def gather(workspace: Workspace, first: date, last: date, zone: ZoneInfo) -> Insights:
     """Collect statistics for an inclusive range. A response counts on the day of the reply."""
     days = [first + timedelta(days=n) for n in range((last - first).days + 1)]
-    span = [datetime.combine(day, time(), zone) for day in (first, last + timedelta(days=1))]
-    found = Insights(Tally(), {day: Tally() for day in days}, defaultdict(Tally))
+    midnights = [
+        datetime.combine(day, time(), zone).astimezone(UTC) for day in (*days, last + timedelta(1))
+    ]
+    start, end = midnights[0], midnights[-1]
+    # A time is read as its distance from the start, which loads many times faster.
+    day_ends = [midnight - start for midnight in midnights[1:]]
+    total, by_day = Tally(), [Tally() for _ in days]
+    by_mailbox: defaultdict[int, Tally] = defaultdict(Tally)
 
     # Joining each message to its mailbox and its thread would take longer than all the rest.
-    mailbox_ids = dict(Mailbox.objects.filter(workspace=workspace).values_list("pk", "public_id"))
+    incoming = Message.objects.filter(
+        workspace=workspace, kind__in=INCOMING_KINDS, at__gte=start, at__lt=end
+    ).values_list(F("at") - start, "mailbox", "thread", "kind", "language")
+    messages = list(incoming)
+    for since, mailbox_pk, thread, _, _ in messages:
+        for tally in (total, by_day[bisect(day_ends, since)], by_mailbox[mailbox_pk]):
+            tally.arrivals.append(thread)
+
     ours = Thread.objects.filter(workspace=workspace)
-    unanswered = ours.filter(needs_reply=True, last_message_at__gte=span[0])
-    waiting = set(unanswered.values_list("pk", flat=True))
-
-    def tallies(at: datetime, mailbox_pk: int) -> tuple[Tally, ...]:
-        day = found.by_day[at.astimezone(zone).date()]
-        return found.total, day, found.by_mailbox[mailbox_ids[mailbox_pk]]
-
-    messages = Message.objects.filter(
-        workspace=workspace, kind__in=INCOMING_KINDS, at__gte=span[0], at__lt=span[1]
-    ).values_list("at", "mailbox", "thread", "kind", "language")
-    for at, mailbox_pk, thread, kind, language in messages:
-        arrival = Arrival(thread, thread in waiting, kind, language)
-        for tally in tallies(at, mailbox_pk):
-            tally.arrivals.append(arrival)
-
-    threads = ours.filter(first_reply_at__gte=span[0], first_reply_at__lt=span[1])
-    for replied, responded, mailbox_pk in threads.values_list(
-        "first_reply_at", "first_response_at", "mailbox"
+    answered = ours.filter(
+        first_reply_at__gte=start, first_reply_at__lt=end, first_response_at__isnull=False
+    )
+    replied = F("first_reply_at")
+    for since, mailbox_pk, taken in answered.values_list(
+        replied - start, "mailbox", F("first_response_at") - replied
     ):
-        if replied and responded:
-            seconds = (responded - replied).total_seconds()
-            for tally in tallies(replied, mailbox_pk):
-                tally.response_seconds.append(seconds)
-    return found
+        for tally in (total, by_day[bisect(day_ends, since)], by_mailbox[mailbox_pk]):
+            tally.response_seconds.append(taken.total_seconds())
+
+    mailbox_ids = dict(Mailbox.objects.filter(workspace=workspace).values_list("pk", "public_id"))
+    unanswered = ours.filter(needs_reply=True, last_message_at__gte=start)
+    return Insights(
+        total,
+        dict(zip(days, by_day, strict=True)),
+        {mailbox_ids[pk]: tally for pk, tally in by_mailbox.items()},
+        waiting=set(unanswered.values_list("pk", flat=True)),
+        kinds=Counter(kind for _, _, _, kind, _ in messages),
+        languages=Counter(
+            language or "unknown" for _, _, _, kind, language in messages if kind in FROM_A_PERSON
+        ),
+    )
 
 
 def intent_counts(campaign: Campaign, start: date | None, end: date | None) -> dict[str, int]:
