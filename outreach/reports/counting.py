@@ -62,9 +62,12 @@ def _add_tallies(counts: Counts, workspace: Workspace, start: date, end: date) -
     grouped = rows.values_list("campaign", "step", "variant", "mailbox")
     summed = grouped.annotate(*(Sum(figure) for figure in TALLIED))
     for campaign, step, variant, mailbox, *sums in summed:
-        source = Source(campaign, step, variant)
-        figures = counts.by_mailbox[mailbox] if mailbox else counts.by_source[source]
-        figures.update(dict(zip(TALLIED, sums, strict=True)))
+        if mailbox:
+            figures = counts.by_mailbox[mailbox]
+        else:
+            figures = counts.by_source[Source(campaign, step, variant)]
+        for figure, count in zip(TALLIED, sums, strict=True):
+            figures[figure] = figures.get(figure, 0) + count
 
 
 def _add_campaign_replies(

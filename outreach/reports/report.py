@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from django.db.models import Sum
 
@@ -19,6 +19,11 @@ Grouping = Literal["campaign", "step", "variant", "mailbox"]
 FIRST_DAY, LAST_DAY = date(2000, 1, 1), date(9000, 12, 31)
 
 
+class MailboxName(NamedTuple):
+    public_id: str
+    email: str
+
+
 @dataclass(frozen=True)
 class Row:
     """A group's figures. A row with neither campaign nor mailbox holds the single mails."""
@@ -29,11 +34,11 @@ class Row:
     number: int | None = None
     """The step's, unless it has been deleted."""
     variant: str | None = None
-    mailbox: Mailbox | None = None
+    mailbox: MailboxName | None = None
 
     @property
     def intents(self) -> dict[str, int]:
-        return {intent: self.figures[intent] for intent in INTENTS}
+        return {intent: self.figures.get(intent, 0) for intent in INTENTS}
 
     @property
     def reply_rate(self) -> float | None:
@@ -59,7 +64,7 @@ class Report:
         groups: defaultdict[Source, Figures] = defaultdict(Counter)
         for source, figures in self._counts.by_source.items():
             groups[Source(*source[:depth])].update(figures)  # type: ignore[arg-type]
-        rows = [self._row(source, figures) for source, figures in groups.items() if +figures]
+        rows = [self._row(source, figures) for source, figures in groups.items() if _any(figures)]
         return sorted(rows, key=_campaign_order)
 
     @cached_property
@@ -78,10 +83,12 @@ class Report:
         return [(row, compare(samples[pk])) for pk, row in steps.items() if len(samples[pk]) > 1]
 
     def _mailbox_rows(self) -> list[Row]:
-        mailboxes = Mailbox.objects.filter(workspace=self.workspace).only("public_id", "email")
-        by_pk = {mailbox.pk: mailbox for mailbox in mailboxes}
+        names = Mailbox.objects.filter(workspace=self.workspace).values_list(
+            "pk", "public_id", "email"
+        )
+        by_pk = {pk: MailboxName(public_id, email) for pk, public_id, email in names}
         found = sorted(self._counts.by_mailbox.items(), key=lambda item: (not item[0], item[0]))
-        return [Row(figures, mailbox=by_pk.get(pk or 0)) for pk, figures in found if +figures]
+        return [Row(figures, mailbox=by_pk.get(pk or 0)) for pk, figures in found if _any(figures)]
 
     def _row(self, source: Source, figures: Figures) -> Row:
         step, number = self._steps.get(source.step or 0, (None, None))
@@ -110,6 +117,10 @@ def check_days(start: date, end: date) -> None:
             raise Invalid(
                 name, "It is out of range.", f"Give a day from {FIRST_DAY} to {LAST_DAY}."
             )
+
+
+def _any(figures: Figures) -> bool:
+    return max(figures.values(), default=0) > 0
 
 
 def _campaign_order(row: Row) -> tuple[bool, int, bool, int, str]:
