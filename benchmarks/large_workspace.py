@@ -23,6 +23,8 @@ import django
 import time_machine
 from django.conf import settings
 
+from sendsets.server.loading import loading_code
+
 SMALL, LARGE = 10_000, 1_000_000
 ROUNDS = 3
 QUICK_MS = 100
@@ -43,8 +45,9 @@ def timed(read):
 
 def measure(ids, options):
     """Milliseconds by read and size: for the reads under the target, and for work done once."""
-    from benchmarks.large.databases import use
-    from benchmarks.large.reads import page_reads, preflights, tool_reads
+    with loading_code():  # As a web process does.
+        from benchmarks.large.databases import use
+        from benchmarks.large.reads import page_reads, preflights, tool_reads
 
     reads, once = (defaultdict(lambda: defaultdict(list)) for _ in range(2))
     for size in ids:

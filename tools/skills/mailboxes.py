@@ -20,7 +20,7 @@ from policies.review.waiting_changes import about_mailbox
 from tools.arguments import Id, Input, OneLine
 from tools.no_effect_warning import warn_if_same
 from tools.outputs import IfAny, Output
-from tools.paging import Page, PageInput
+from tools.paging import Page, PageInput, read_page
 from tools.registry import tool
 
 Tag = Annotated[str, Field(max_length=editing.MAX_TAG_LENGTH)]
@@ -134,15 +134,17 @@ def list_mailboxes(caller: Caller, args: ListMailboxes) -> MailboxPage:
 
     Only an `active` one sends. A person connects new ones in the dashboard or on the command line.
     """
-    rows = fleet.mailboxes_with_health(caller.workspace, caller.now).select_related("reply_to")
+    rows = fleet.mailboxes_with_health(caller.workspace, caller.now)
     if args.tag:
         rows = selectors.with_tag(rows, args.tag)
-    pks = list(rows.values_list("pk", flat=True))
+    # One more than the page holds shows whether another follows.
+    nearest, _ = read_page(rows.only("pk"), args.cursor, args.limit + 1, fleet.WORST_FIRST)
+    pks = [mailbox.pk for mailbox in nearest]
     use = fleet.use_of(caller.workspace, pks, caller.now)
     return MailboxPage.of(
         caller,
         args,
-        rows.filter(pk__in=pks),
+        rows.filter(pk__in=pks).select_related("reply_to"),
         lambda mailbox: MailboxView.of(mailbox, use[mailbox.pk]),
         order=fleet.WORST_FIRST,
     )

@@ -43,14 +43,28 @@ def one_per_reply(workspace: Workspace, which: Q) -> QuerySet[ReplyRecord]:
 def describe(workspace: Workspace, records: Sequence[ReplyRecord]) -> list[HeldReply]:
     if not (sources := [record.source for record in records]):
         return []
-    mailboxes = list(Mailbox.objects.filter(workspace=workspace).values_list("pk", flat=True))
-    stored = Message.objects.filter(mailbox__in=mailboxes, key__in=sources, erased=False)
-    messages = {each.key: each for each in stored.select_related("thread").defer("html")}
+    messages = _messages_of(workspace, records)
     addresses = defaultdict(list)
     named = ReplyRecord.objects.filter(source__in=sources).exclude(email="").order_by("pk")
     for source, email in named.values_list("source", "email"):
         addresses[source].append(email)
     return [HeldReply(each, addresses[each.source], messages.get(each.source)) for each in records]
+
+
+def _messages_of(workspace: Workspace, records: Sequence[ReplyRecord]) -> dict[str, Message]:
+    """Return the replies by key. After a restore, a record may name a thread that is gone."""
+    sources = {record.source for record in records}
+    stored = Message.objects.filter(erased=False).select_related("thread").defer("html")
+    named = stored.filter(thread__public_id__in={record.thread_id for record in records})
+    found = {
+        each.key: each
+        for each in named.filter(key__in=sources)
+        if each.workspace_id == workspace.pk
+    }
+    if missing := sources - found.keys():
+        mailboxes = list(Mailbox.objects.filter(workspace=workspace).values_list("pk", flat=True))
+        found |= {each.key: each for each in stored.filter(mailbox__in=mailboxes, key__in=missing)}
+    return found
 
 
 @transaction.atomic

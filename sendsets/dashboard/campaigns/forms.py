@@ -81,6 +81,7 @@ class SettingsForm(GuardsEdits, forms.Form):
     def _offer_tags(self, workspace: Workspace) -> None:
         """A choice is tied to the mailboxes that it shows, because an agent can change tags."""
         active = connected(workspace).filter(status=Mailbox.Status.ACTIVE)
+        active = active.exclude(tags=[])
         rows = active.only("public_id", "email").in_bulk()
         self.tagged: dict[str, list[str]] = {}
         choices = []

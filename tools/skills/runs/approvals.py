@@ -13,6 +13,7 @@ from outreach.errors import Conflict, Reason
 from outreach.events.waiting import Condition
 from outreach.outbox.reasons import NEWER_MAIL
 from policies.actions.kinds import action_of
+from policies.actions.reply import Reply
 from policies.callers import Caller
 from policies.gate.decisions import Result
 from policies.models import Approval, MailDecision
@@ -116,7 +117,8 @@ class ApprovalView(Output):
             mails_opened=approval.shown.get("review", {}).get("opened"),
         )
         action = action_of(approval)
-        if view.status == Approval.Status.PENDING and NEWER_MAIL not in view.reasons:
+        is_open_reply = view.status == Approval.Status.PENDING and isinstance(action, Reply)
+        if is_open_reply and NEWER_MAIL not in view.reasons:
             # This one can arise after the request was made.
             view.reasons[:0] = {NEWER_MAIL}.intersection(action.holds(approval.workspace, now))
         described = action.describe()

@@ -178,6 +178,16 @@ def test_a_possible_opt_out_holds_even_approved_mail_until_one_click(office, rep
     assert "left it there" not in signed_in(office.approver).get("/").text
 
 
+@pytest.mark.parametrize("thread_is_gone", [False, True])
+def test_the_queue_of_holds_shows_the_reply_even_if_a_restore_changed_its_thread(
+    office, reply, thread_is_gone
+):
+    reply("possible_opt_out", text="Perhaps that is enough.")
+    if thread_is_gone:
+        ReplyRecord.objects.update(thread_id="thr_before_the_restore")
+    assert "Perhaps that is enough." in signed_in(office.approver).get("/holds/").text
+
+
 def test_an_unreadable_reply_is_held_whatever_the_model_says(office, reply):
     message = reply("interested", text="")
     assert message.unreadable
