@@ -4,17 +4,11 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import islice
 
-from django.db.models import (
-    F,
-    Func,
-    IntegerField,
-    OuterRef,
-    QuerySet,
-    Subquery,
-    prefetch_related_objects,
-)
+from django.db.models import OuterRef, QuerySet, Subquery, prefetch_related_objects
 
+from outreach.accounts.quick_queries import columns, placeholders, run, to_instance, to_time
 from outreach.campaigns.content.stable_random import fraction
 from outreach.campaigns.models import StepSend
 from outreach.mailboxes.models import Mailbox
@@ -93,41 +87,36 @@ class MailboxUsage:
         return 0 if resting else min(left, 1)
 
 
+# Plain SQL, because every round of every campaign runs it.
+_SENDS = "FROM campaigns_stepsend s WHERE s.mailbox_id = m.id"
+_USAGE = f"""
+    SELECT (SELECT COUNT(*) {_SENDS} AND s.counts_at > %s),
+        (SELECT COUNT(*) {_SENDS} AND s.counts_at > %s),
+        (SELECT s.counts_at {_SENDS} ORDER BY s.counts_at LIMIT 1),
+        (SELECT s.counts_at {_SENDS} ORDER BY s.counts_at DESC LIMIT 1),
+        (SELECT s.id {_SENDS} ORDER BY s.id DESC LIMIT 1),
+        {columns(Mailbox, "m")}
+    FROM mailboxes_mailbox m
+"""
+_PER_QUERY = 10_000
+
+
 def usage_of(mailbox_pks: Iterable[int], now: datetime) -> dict[int, MailboxUsage]:
-    """Return each mailbox's usage in one query."""
-    sends = StepSend.objects.filter(mailbox=OuterRef("pk"))
-    recent = sends.filter(counts_at__gt=now - DAY)
-    rows = Mailbox.objects.filter(pk__in=mailbox_pks).annotate(
-        used=_count(recent),
-        pending=_count(sends.filter(counts_at__gt=now)),
-        first_at=_first_at(),
-        last_at=Subquery(sends.order_by("-counts_at").values("counts_at")[:1]),
-        last_send_pk=Subquery(sends.order_by("-pk").values("pk")[:1]),
-    )
-    mailboxes = list(rows)
-    prefetch_related_objects([each for each in mailboxes if each.reply_to_id], "reply_to")
-    return {
-        mailbox.pk: MailboxUsage(
-            mailbox=mailbox,
-            pace=Pace.of(mailbox, mailbox.first_at, now),
-            used=mailbox.used,
-            pending=mailbox.pending,
-            last_at=mailbox.last_at,
-            last_send_pk=mailbox.last_send_pk or 0,
-        )
-        for mailbox in mailboxes
-    }
+    usages, remaining = {}, iter(sorted(mailbox_pks))
+    while pks := list(islice(remaining, _PER_QUERY)):
+        sql = f"{_USAGE} WHERE m.id IN ({placeholders(pks)}) ORDER BY m.id"
+        for used, pending, first_at, last_at, last_pk, *row in run(sql, [now - DAY, now, *pks]):
+            mailbox = to_instance(Mailbox, row)
+            pace = Pace.of(mailbox, to_time(first_at), now)
+            usage = MailboxUsage(mailbox, pace, used, pending, to_time(last_at), last_pk or 0)
+            usages[mailbox.pk] = usage
+    answered_elsewhere = [usage.mailbox for usage in usages.values() if usage.mailbox.reply_to_id]
+    prefetch_related_objects(answered_elsewhere, "reply_to")
+    return usages
 
 
 def paces_of(mailboxes: QuerySet[Mailbox], now: datetime) -> list[Pace]:
-    rows = mailboxes.only("daily_limit", "min_gap", "ramp").annotate(first_at=_first_at())
+    sends = StepSend.objects.filter(mailbox=OuterRef("pk")).order_by("counts_at")
+    first_at = Subquery(sends.values("counts_at")[:1])
+    rows = mailboxes.only("daily_limit", "min_gap", "ramp").annotate(first_at=first_at)
     return [Pace.of(mailbox, mailbox.first_at, now) for mailbox in rows]
-
-
-def _first_at() -> Subquery:
-    sends = StepSend.objects.filter(mailbox=OuterRef("pk"))
-    return Subquery(sends.order_by("counts_at").values("counts_at")[:1])
-
-
-def _count(sends: QuerySet[StepSend]) -> Subquery:
-    return Subquery(sends.values(n=Func(F("pk"), function="COUNT")), output_field=IntegerField())

@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.timezone import now
 
 from outreach.campaigns.models import Campaign
+from outreach.campaigns.sending.mailbox_limits import usage_of
 from outreach.events.audit import OPERATOR
 from outreach.mailboxes.models import Mailbox
 from outreach.outbox.cancel_and_hold import cancel_send
@@ -218,3 +219,20 @@ def test_a_campaign_with_no_rested_mailbox_adds_no_query_to_a_tick(desk):
             desk.tick()
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def test_the_usage_of_a_mailbox_agrees_with_its_step_sends(desk):
+    desk.pace(ramp=True)
+    unused = desk.another_mailbox("unused@example.org")
+    campaign = desk.start(2, [FIRST], schedule=ALWAYS)
+    desk.run()
+    desk.wait(hours=25)
+    desk.add(campaign, desk.contacts(5))
+    desk.run()
+    desk.add(campaign, desk.contacts(6))
+    desk.tick()
+    usages = usage_of([desk.mailbox.pk, unused.pk], now())
+    usage, times = usages[desk.mailbox.pk], sorted(s.counts_at for s in campaign.sends.all())
+    assert (usage.used, usage.pending, usage.last_send_pk) == (4, 1, campaign.sends.latest("pk").pk)
+    assert (usage.pace.ramp_from, usage.last_at) == (times[0], times[-1])
+    assert (usages[unused.pk].used, usages[unused.pk].last_at) == (0, None)
