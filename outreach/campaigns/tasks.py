@@ -1,25 +1,21 @@
 """The Celery tasks that run the campaign scheduler and make its calls to apps."""
 
-import threading
-
 from celery import shared_task
 from django.utils import timezone
 
 from outreach.campaigns.flows import app_calls
 from outreach.campaigns.sending import scheduler
 
-_ticking = threading.Lock()
-
 
 @shared_task
 def tick() -> None:
     # With many campaigns a tick outlasts its interval. More of them would only repeat its work,
     # and take the threads that send.
-    if _ticking.acquire(blocking=False):
+    if scheduler.ticking.acquire(blocking=False):
         try:
             scheduler.tick(timezone.now())
         finally:
-            _ticking.release()
+            scheduler.ticking.release()
     _dispatch_calls()
 
 

@@ -1,6 +1,7 @@
 """The campaign scheduler's tick. When idle it writes nothing and reads no leads."""
 
 import logging
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,6 +31,9 @@ logger = logging.getLogger(__name__)
 
 # The most transactions per campaign and job in one tick, so that no campaign starves the others.
 ROUNDS = 10
+
+ticking = threading.Lock()
+"""Held while this worker runs a tick."""
 
 
 def tick(now: datetime) -> None:

@@ -3,9 +3,10 @@ from contextlib import ExitStack
 import pytest
 from django.utils import timezone
 
+from outreach.campaigns.sending import scheduler
 from outreach.inbox.models import Reader
-from outreach.inbox.sync import sync_locks
-from outreach.inbox.sync.reader_places import CPU_SHARE, MOST_CREDIT, SLOW_SECONDS, ReaderPlaces
+from outreach.inbox.sync import cpu_share, sync_locks
+from outreach.inbox.sync.reader_places import SLOW_SECONDS, ReaderPlaces
 from outreach.mailboxes.models import Mailbox
 
 
@@ -13,8 +14,8 @@ class Worker:
     """Twelve threads, of which four read."""
 
     def __init__(self, stack):
-        self.stack, self.seconds, self.cpu_seconds = stack, 0, 0
-        self.places = ReaderPlaces(12, lambda: self.seconds, lambda: self.cpu_seconds)
+        self.stack, self.seconds = stack, 0
+        self.places = ReaderPlaces(12, lambda: self.seconds)
 
     def start_all(self, now=None):
         """Start readings that never end, until no more get a place."""
@@ -55,13 +56,23 @@ def test_a_reading_that_outlasts_its_lease_takes_no_second_thread(worker):
     assert worker.start_all(timezone.now() + 2 * sync_locks.LIFETIME) == []
 
 
-def test_past_its_share_of_the_cpu_a_worker_reads_only_what_is_urgent(worker):
-    with worker.places.next_due(timezone.now()):
-        worker.cpu_seconds += MOST_CREDIT + 1
-    with_news = Reader.objects.filter(lease_token="").latest("pk")
-    sync_locks.put_first([with_news.pk], timezone.now())
-    assert worker.start_all() == [with_news]
-    worker.seconds += 1 / CPU_SHARE
-    assert worker.start_all() == []
-    worker.seconds += 1
-    assert len(worker.start_all()) == 4
+@pytest.mark.parametrize("relief", ["the tick ends", "the tick has its share"])
+def test_past_half_of_the_cpu_time_in_a_tick_only_urgent_readings_begin(
+    worker, monkeypatch, relief
+):
+    used = {"reading": 0, "other": 0}
+    monkeypatch.setattr(cpu_share, "thread_time", lambda: used["reading"])
+    monkeypatch.setattr(cpu_share, "process_time", lambda: sum(used.values()))
+    worker.places = ReaderPlaces(12, lambda: 0)
+    with ExitStack() as tick:
+        tick.enter_context(scheduler.ticking)
+        with worker.places.next_due(timezone.now()):
+            used["reading"] += 2 * cpu_share.MOST_CREDIT + 1
+        with_news = Reader.objects.filter(lease_token="").latest("pk")
+        sync_locks.put_first([with_news.pk], timezone.now())
+        assert worker.start_all() == [with_news]
+        if relief == "the tick ends":
+            tick.close()
+        else:
+            used["other"] += 2
+        assert len(worker.start_all()) == 3

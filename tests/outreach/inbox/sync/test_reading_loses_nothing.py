@@ -12,7 +12,6 @@ from outreach.inbox import tasks
 from outreach.inbox.incoming import effects
 from outreach.inbox.models import Message, Reader
 from outreach.inbox.sync import folder_reading, mailbox_sync, sync_locks
-from outreach.inbox.sync.reader_places import ReaderPlaces
 from outreach.mail.transports import imap as imap_module
 from outreach.mailboxes.connecting import connect_mailbox
 from tests.support.agents import PASSWORD
@@ -149,11 +148,6 @@ def test_old_mail_is_never_downloaded(desk, imap):
     desk.write()
     assert desk.kinds() == ["sent"]
     assert not any("BODY" in command for command in imap.commands)
-
-
-@pytest.fixture(autouse=True)
-def reading_takes_no_cpu_time(monkeypatch):
-    monkeypatch.setattr(mailbox_sync, "PLACES", ReaderPlaces(60, cpu_clock=lambda: 0))
 
 
 def test_a_turn_is_bounded_and_the_mailbox_counts_as_read_only_at_the_end(desk, imap, monkeypatch):
