@@ -204,7 +204,7 @@ class Message(WorkspaceRow):
             # An export and an erasure look for an address in every part of incoming mail.
             AnyCaseSubstringIndex(
                 fields=["from_name", "subject", "full_text", "html", "reason", "to", "cc", "about"],
-                condition=~Q(kind=Kind.SENT),
+                condition=~Q(kind=Kind.SENT.value),
                 name="incoming_mentions",
             ),
         ]

@@ -4,7 +4,6 @@ import django.utils.timezone
 from django.db import migrations, models
 
 import outreach.contacts.searchable
-import outreach.mail.classification.classify
 
 
 def record_existing_replies(apps, schema_editor):
@@ -98,9 +97,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="message",
             index=outreach.contacts.searchable.AnyCaseSubstringIndex(
-                condition=models.Q(
-                    ("kind", outreach.mail.classification.classify.Kind["SENT"]), _negated=True
-                ),
+                condition=models.Q(("kind", "sent"), _negated=True),
                 fields=["from_name", "subject", "full_text", "html", "reason", "to", "cc", "about"],
                 name="incoming_mentions",
             ),
