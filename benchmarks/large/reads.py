@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from django.test import Client
 from django.urls import URLResolver
@@ -35,12 +35,23 @@ class Read:
     is_export: bool = False
 
 
+class ConnectedAgent(Agent):
+    """Keeps its client. A new one loads the middleware again, which a server does only once."""
+
+    @cached_property
+    def client(self):
+        return Client(headers={"Authorization": f"Bearer {self.secret}"})
+
+    def post(self, body):
+        return self.client.post("/v1/a2a", body, "application/json")
+
+
 def filled(text, ids):
     return PLACEHOLDER.sub(lambda name: ids[name[1]], text)
 
 
 def tool_reads(ids):
-    agent = Agent(ApiKey.objects.get(), ids["secret"])
+    agent = ConnectedAgent(ApiKey.objects.get(), ids["secret"])
 
     def ask(tool, arguments):
         if tool.skill in (None, "tasks"):  # The agent lacks it, or would leave it to a worker.
@@ -61,7 +72,7 @@ def tool_reads(ids):
 
 def preflights(ids):
     """Ask for the checks that may need a worker, so that the reads then find them done."""
-    agent = Agent(ApiKey.objects.get(), ids["secret"])
+    agent = ConnectedAgent(ApiKey.objects.get(), ids["secret"])
 
     def ask(campaign):
         return json.dumps(agent.call("preflight_campaign", campaign_id=campaign))
