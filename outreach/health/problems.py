@@ -5,7 +5,8 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
+from django.db.models.functions import Least
 
 from outreach.accounts.models import Workspace
 from outreach.campaigns.models import Campaign
@@ -46,24 +47,29 @@ def capped_count(workspace: Workspace, rows: QuerySet[Any], *conditions: Q) -> i
 def problems_of(workspace: Workspace, now: datetime, *, is_admin: bool = True) -> list[Concern]:
     """Return the workspace's problems, worst first. Only admins can open the webhooks' pages."""
     count = partial(capped_count, workspace)
-    mailboxes = mailboxes_with_health(workspace, now)
+    idle = Q(status__in=(Mailbox.Status.PAUSED, Mailbox.Status.RECONNECT))
+    mailboxes = mailboxes_with_health(workspace, now).aggregate(
+        idle=Least(Count("pk", filter=idle), MOST_COUNTED),
+        failing=Least(Count("pk", filter=TAKES_NO_MAIL), MOST_COUNTED),
+        unreadable=Least(Count("pk", filter=UNREADABLE), MOST_COUNTED),
+    )
     found = [
         Concern(
-            count(mailboxes, Q(status__in=(Mailbox.Status.PAUSED, Mailbox.Status.RECONNECT))),
+            mailboxes["idle"],
             one="mailbox is not sending",
             many="mailboxes are not sending",
             url="/mailboxes/",
             tone="bad",
         ),
         Concern(
-            count(mailboxes, TAKES_NO_MAIL),
+            mailboxes["failing"],
             one="mailbox's server takes no mail",
             many="mailboxes' servers take no mail",
             url="/mailboxes/",
             tone="bad",
         ),
         Concern(
-            count(mailboxes, UNREADABLE),
+            mailboxes["unreadable"],
             one="mailbox cannot be read",
             many="mailboxes cannot be read",
             url="/mailboxes/",

@@ -15,6 +15,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel, TypeAdapter
 
+from outreach.campaigns.content.plan import Plan
 from outreach.campaigns.history.recipient_rules import HistoryGroup, Screening
 from outreach.campaigns.leads.recipient_summary import RecipientSummary
 from outreach.campaigns.leads.recipients import Chunks, current_recipients
@@ -65,15 +66,17 @@ class _Stop(Exception):
 
 
 def check_campaign(
-    caller: Caller, campaign: Campaign, *, skip_invalid_leads: bool, with_flags: bool
+    caller: Caller, campaign: Campaign, plan: Plan, *, skip_invalid_leads: bool, with_flags: bool
 ) -> Checked | UnderWay:
     """Return the whole result, or how far a worker has got with it. Hold no lock."""
-    plan, now = current_plan(campaign), caller.now
+    now = caller.now
     if campaign.lead_count * max(len(plan.steps), 1) <= checking.MOST_WHILE_WAITING:
         return Checked(
-            checks.preflight(campaign, now, skip_invalid_leads=skip_invalid_leads),
+            checks.preflight(campaign, now, skip_invalid_leads=skip_invalid_leads, plan=plan),
             overlap_warnings.about_campaign(caller, campaign),
-            Findings.of_mails(campaign, campaign_mails(campaign)) if with_flags else Findings(),
+            Findings.of_mails(campaign, campaign_mails(campaign, plan))
+            if with_flags
+            else Findings(),
         )
     stored = _current(campaign, basis_of(campaign, plan, now), now)
     if stored.leads is None or (with_flags and stored.flags is None):

@@ -1,6 +1,7 @@
 """Immutable models for a step and its variants, shared by tools, forms and stored approvals."""
 
 from datetime import timedelta
+from functools import lru_cache
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -56,6 +57,12 @@ class Variant(BaseModel):
     subject: Subject = Field(default="", description="Defaults to the step's subject.")
     body: Body = Field(default="", description="Defaults to the step's body.")
     weight: Weight = 1
+
+
+@lru_cache(maxsize=256)
+def _variant(subject: str, body: str, weight: int) -> Variant:
+    """Every mail needs its step's variants, and building one takes as long as rendering it."""
+    return Variant.model_construct(subject=subject, body=body, weight=weight)
 
 
 class StepSpec(BaseModel):
@@ -165,15 +172,11 @@ class StepSpec(BaseModel):
     def variants_by_label(self) -> dict[str, Variant]:
         """All variants by letter, with the subject and body that they inherit from the step."""
         if self.personal:
-            return {LABELS[0]: Variant.model_construct(subject=self.subject, body="", weight=1)}
-        own = [Variant(weight=self.weight)] if self.body else []
+            return {LABELS[0]: _variant(self.subject, "", 1)}
+        own = [_variant("", "", self.weight)] if self.body else []
         return {
-            label: Variant.model_construct(
-                subject=variant.subject or self.subject,
-                body=variant.body or self.body,
-                weight=variant.weight,
-            )
-            for label, variant in zip(LABELS, own + self.variants, strict=False)
+            label: _variant(each.subject or self.subject, each.body or self.body, each.weight)
+            for label, each in zip(LABELS, own + self.variants, strict=False)
         }
 
     @property

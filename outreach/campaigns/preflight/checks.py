@@ -84,9 +84,11 @@ class Preflight:
     history: list[HistoryGroup]
 
 
-def preflight(campaign: Campaign, now: datetime, *, skip_invalid_leads: bool = False) -> Preflight:
+def preflight(
+    campaign: Campaign, now: datetime, *, skip_invalid_leads: bool = False, plan: Plan | None = None
+) -> Preflight:
     """Check the campaign. This reads every lead, so don't call it while holding a lock."""
-    plan = current_plan(campaign)
+    plan = plan or current_plan(campaign)
     screening = Screening(campaign, now, names=True)
     survey = RecipientSummary.of(campaign, plan, recipients.current_recipients(campaign), screening)
     return conclude(
@@ -104,9 +106,10 @@ def conclude(
     skip_invalid_leads: bool,
 ) -> Preflight:
     """Check the campaign, given what a pass over its leads has found."""
+    mailboxes = _mailboxes(campaign, plan)
     return Preflight(
-        problems(campaign, plan, survey, skip_invalid_leads=skip_invalid_leads),
-        warnings(campaign, plan, survey, now, skip_invalid_leads=skip_invalid_leads),
+        _problems(campaign, plan, survey, mailboxes, skip_invalid_leads),
+        _warnings(campaign, plan, survey, mailboxes, now, skip_invalid_leads),
         survey,
         forecast(campaign, plan, survey.joining, now),
         history,
@@ -130,7 +133,16 @@ def problems(
     campaign: Campaign, plan: Plan, survey: RecipientSummary, *, skip_invalid_leads: bool = False
 ) -> list[Reason]:
     """Return the problems that block sending this plan to these recipients. No lead is read."""
-    mailboxes = _mailboxes(campaign, plan)
+    return _problems(campaign, plan, survey, _mailboxes(campaign, plan), skip_invalid_leads)
+
+
+def _problems(
+    campaign: Campaign,
+    plan: Plan,
+    survey: RecipientSummary,
+    mailboxes: list[Mailbox],
+    skip_invalid_leads: bool,
+) -> list[Reason]:
     first = [wording for spec in plan.opening_mails for wording in spec.variants_by_label.values()]
     nobody = not survey.mailable and (skip_invalid_leads or not survey.has_invalid)
     checks = {
@@ -158,6 +170,17 @@ def warnings(
     *,
     skip_invalid_leads: bool = False,
 ) -> list[Reason]:
+    return _warnings(campaign, plan, survey, _mailboxes(campaign, plan), now, skip_invalid_leads)
+
+
+def _warnings(
+    campaign: Campaign,
+    plan: Plan,
+    survey: RecipientSummary,
+    mailboxes: list[Mailbox],
+    now: datetime,
+    skip_invalid_leads: bool,
+) -> list[Reason]:
     found = list(_invalid_leads(survey)) if skip_invalid_leads else []
     if not campaign.is_launched and (unwritten := needing_mail(campaign).count()):
         message = f"{unwritten:,} of the leads have no first mail yet, and will wait for it."
@@ -177,7 +200,6 @@ def warnings(
             "leads/",
         )
         found.append(Reason("active_elsewhere", message, fix))
-    mailboxes = _mailboxes(campaign, plan)
     found += [*address_warnings(campaign), *flow_warnings(plan, mailboxes)]
     unusable = _unusable(campaign, mailboxes)
     for mailbox in mailboxes:

@@ -29,7 +29,7 @@ class RenderedMail:
     """The source of the parts that come from a template."""
 
 
-def campaign_mails(campaign: Campaign) -> Iterator[RenderedMail]:
+def campaign_mails(campaign: Campaign, plan: Plan | None = None) -> Iterator[RenderedMail]:
     """Yield the mails that the campaign still has to send."""
 
     def unsuppressed() -> Chunks:
@@ -37,7 +37,7 @@ def campaign_mails(campaign: Campaign) -> Iterator[RenderedMail]:
             suppressed = suppressed_among(campaign.workspace, [each.email for each in chunk])
             yield [each for each in chunk if each.email not in suppressed]
 
-    return render_all(campaign, current_plan(campaign), unsuppressed())
+    return render_all(campaign, plan or current_plan(campaign), unsuppressed())
 
 
 def render_all(

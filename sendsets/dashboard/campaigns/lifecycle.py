@@ -25,7 +25,7 @@ def check(request: PageRequest, campaign: Campaign) -> HttpResponse:
     # Resuming always skips invalid leads.
     skip = "skip_invalid_leads" in request.GET or campaign.is_launched
     checked = stored_preflight.check_campaign(
-        request.caller, campaign, skip_invalid_leads=skip, with_flags=False
+        request.caller, campaign, plan, skip_invalid_leads=skip, with_flags=False
     )
     if isinstance(checked, stored_preflight.UnderWay):
         problems = [explain(request.workspace, reason) for reason in checked.problems]

@@ -227,8 +227,8 @@ def preflight_campaign(caller: Caller, args: PreflightCampaign) -> PreflightView
     background: while the problem `check_running` is listed, call again.
     """
     campaign = selectors.get_campaign(caller.workspace, args.campaign_id)
-    skip = args.skip_invalid_leads
-    check = check_campaign(caller, campaign, skip_invalid_leads=skip, with_flags=True)
+    plan, skip = selectors.current_plan(campaign), args.skip_invalid_leads
+    check = check_campaign(caller, campaign, plan, skip_invalid_leads=skip, with_flags=True)
     if isinstance(check, UnderWay):
         return PreflightView.of_unfinished(check)
     found = check.found
