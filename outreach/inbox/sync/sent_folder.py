@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from outreach.accounts import quick_writes
+from outreach.accounts import quick_queries, quick_writes
 from outreach.attachments.store import contents_of
 from outreach.errors import Invalid
 from outreach.inbox.models import Message
@@ -14,6 +14,7 @@ from outreach.mailboxes.models import Mailbox
 from outreach.outbox.models import State
 
 BATCH = 200
+COUNT_MISSING = "SELECT COUNT(*) FROM inbox_message WHERE mailbox_id = %s AND needs_copy"
 
 
 def append_copies(mailbox: Mailbox, reader: FolderStore, may_go_on: Callable[[], bool]) -> bool:
@@ -22,6 +23,8 @@ def append_copies(mailbox: Mailbox, reader: FolderStore, may_go_on: Callable[[],
     Read the folder first. Otherwise a copy made by the provider or by an interrupted sync would be
     duplicated.
     """
+    if quick_queries.run(COUNT_MISSING, [mailbox.pk]) == [(0,)]:
+        return True
     # Never copy an `unknown` send, because its copy would later be taken as proof that it was sent.
     missing = Message.objects.filter(mailbox=mailbox, needs_copy=True, send__state=State.SENT)
     messages = list(missing.values_list("pk", "message_id", "at", "send__content")[:BATCH])

@@ -87,7 +87,8 @@ def take(mailbox: Mailbox, now: datetime) -> Reader | None:
 
 
 def renew(reader: Reader, now: datetime) -> bool:
-    return bool(_if_still_leased(reader).update(leased_until=now + LIFETIME))
+    still_leased = Reader.objects.filter(pk=reader.pk, lease_token=reader.lease_token)
+    return bool(still_leased.update(leased_until=now + LIFETIME))
 
 
 def release(
@@ -100,14 +101,11 @@ def release(
 ) -> None:
     failures = reader.failures + 1 if problem else 0
     wait = timedelta() if more else min(INTERVAL * max(failures, 1), LONGEST_INTERVAL)
-    _if_still_leased(reader).update(
-        lease_token=secrets.token_hex(16),
-        leased_until=now,
-        due_at=now + max(wait, at_least),
-        failures=failures,
-        problem=problem,
+    run(
+        "UPDATE inbox_reader SET lease_token = %s, leased_until = %s, due_at = %s, failures = %s, "
+        "problem = %s WHERE id = %s AND lease_token = %s RETURNING id",
+        [
+            *(secrets.token_hex(16), now, now + max(wait, at_least), failures, problem),
+            *(reader.pk, reader.lease_token),
+        ],
     )
-
-
-def _if_still_leased(reader: Reader) -> QuerySet[Reader]:
-    return Reader.objects.filter(pk=reader.pk, lease_token=reader.lease_token)

@@ -38,3 +38,16 @@ def test_readers_are_leased_in_the_order_in_which_the_sweep_finds_them_due(works
     assert [(reader.pk, reader.due_at, reader.failures) for reader in taken] == due
     assert len(due) == 8
     assert all(sync_locks.renew(reader, at) for reader in taken)
+
+
+def test_a_reader_that_lost_its_lease_cannot_release_its_successors(workspace):
+    Mailbox.objects.create(workspace=workspace, email="box@example.org", imap_url="imap://x")
+    at = now()
+    sync_locks.enrol(Mailbox.objects.all(), at)
+    slow, later = sync_locks.take_next(at), at + sync_locks.LIFETIME
+    successor = sync_locks.take_next(later)
+    sync_locks.release(slow, later, problem="Too slow")
+    assert (sync_locks.renew(slow, later), sync_locks.renew(successor, later)) == (False, True)
+    sync_locks.release(successor, later)
+    stored = Reader.objects.values_list("leased_until", "due_at", "failures", "problem").get()
+    assert stored == (later, later + sync_locks.INTERVAL, 0, "")
