@@ -33,7 +33,7 @@ def test_a_draft_is_played_in_its_window_and_nothing_is_written(office):
         quiet, replier, unnamed = call(caller, find_tool("simulate_campaign"), arguments).data[
             "leads"
         ]
-    assert all(query["sql"].startswith("SELECT") for query in queries)
+    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
     assert story(quiet) == [("07T09:00", "entered"), ("07T10:00", "mail"), ("14T10:00", "mail")]
     assert quiet["timeline"][-1]["detail"] == "Re: Hello Sample"
     assert (replier["status"], unnamed["timeline"][-1]["type"]) == ("replied", "missing_value")
