@@ -5,6 +5,7 @@ competing writers sleep in SQLite's busy handler. We still need threads for the 
 wait for a task, a mail server or an upload.
 """
 
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -16,12 +17,15 @@ TURN_SECONDS = 0.05
 
 class QueuedRequest:
     def __init__(self) -> None:
-        self.begun, self.ended = threading.Event(), threading.Event()
-        self.lapses_at = 0.0
+        self.unfinished = threading.Lock()
+        self.lapses_at = math.inf
+        """Known once it has begun."""
 
-    def wait_until_over(self) -> None:
-        self.begun.wait()
-        self.ended.wait(self.lapses_at - time.monotonic())
+    def wait_until_over(self, turn_seconds: float) -> None:
+        """Its beginning wakes nobody, because each waking takes the GIL from it."""
+        while (left := self.lapses_at - time.monotonic()) > 0:
+            if self.unfinished.acquire(timeout=min(left, turn_seconds)):
+                return
 
 
 class RequestQueue:
@@ -33,13 +37,10 @@ class RequestQueue:
     @contextmanager
     def take(self) -> Iterator[None]:
         mine = QueuedRequest()
-        with self._lock:
-            before, self._last = self._last, mine
-        if before:
-            before.wait_until_over()
-        mine.lapses_at = time.monotonic() + self._seconds
-        mine.begun.set()
-        try:
+        with mine.unfinished:
+            with self._lock:
+                before, self._last = self._last, mine
+            if before:
+                before.wait_until_over(self._seconds)
+            mine.lapses_at = time.monotonic() + self._seconds
             yield
-        finally:
-            mine.ended.set()
