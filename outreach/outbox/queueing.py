@@ -11,7 +11,7 @@ from outreach.mail.addresses import domain_of
 from outreach.mail.outgoing import Mail, new_message_id
 from outreach.mailboxes.models import Mailbox
 from outreach.outbox.models import Mention, Permit, Recipient, Send
-from outreach.outbox.notify_worker import notify_worker
+from outreach.outbox.notify_worker import notify_if_first
 
 
 @transaction.atomic(savepoint=False)
@@ -36,7 +36,7 @@ def queue_send(
     _insert([send])
     quick_writes.insert([Mention(send=send, address_hash=each) for each in concerns])
     if send.due_at <= now:
-        notify_worker(mailbox.pk)
+        notify_if_first(send)
     return send
 
 

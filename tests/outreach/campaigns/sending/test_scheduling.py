@@ -185,7 +185,7 @@ def test_racing_ticks_keep_to_the_cap(desk):
 
 def test_a_round_of_mail_wakes_its_mailbox_once(desk, monkeypatch):
     woken = []
-    for module in ("outreach.campaigns.sending.enqueue", "outreach.outbox.queueing"):
+    for module in ("outreach.campaigns.sending.enqueue", "outreach.outbox.notify_worker"):
         monkeypatch.setattr(f"{module}.notify_worker", woken.append)
     desk.start(5)
     desk.tick()
