@@ -1,7 +1,7 @@
 """Limits how many requests run at once. A request that waits for news gives up its slot.
 
 The server has a thread for every waiting request too, far more than a database allows connections.
-So a connection belongs to a slot, not to a thread.
+So there is one connection for each slot, and a request borrows one while it runs.
 """
 
 import threading
@@ -21,9 +21,10 @@ class RequestSlots:
         """A request that has a slot also waits for its `turn`."""
         self._turn = turn
         self._lock, self._returning = threading.Lock(), threading.Lock()
-        self._free = [connections.create_connection(DEFAULT_DB_ALIAS) for _ in range(count)]
-        self._queue: deque[SimpleQueue[BaseDatabaseWrapper]] = deque()
-        for connection in self._free:
+        self._free = count
+        self._queue: deque[SimpleQueue[None]] = deque()
+        self._idle = [connections.create_connection(DEFAULT_DB_ALIAS) for _ in range(count)]
+        for connection in self._idle:
             connection.inc_thread_sharing()
 
     @contextmanager
@@ -51,22 +52,31 @@ class RequestSlots:
             waiting.step_aside.reset(token)
 
     def _enter(self, held: ExitStack) -> None:
-        connections[DEFAULT_DB_ALIAS] = connection = self._acquire()
-        held.callback(self._release, connection)
+        self._acquire()
+        held.callback(self._release)
         held.enter_context(self._turn())
+        # Take the last one used, and only now, so that few are ever opened. SQLite drops a
+        # connection's page cache whenever another connection has written.
+        connections[DEFAULT_DB_ALIAS] = connection = self._idle.pop()
+        held.callback(self._put_back, connection)
 
-    def _acquire(self) -> BaseDatabaseWrapper:
+    def _put_back(self, connection: BaseDatabaseWrapper) -> None:
+        del connections[DEFAULT_DB_ALIAS]
+        self._idle.append(connection)
+
+    def _acquire(self) -> None:
+        """Unlike a semaphore, this serves requests in order of arrival."""
         with self._lock:
             if self._free:
-                return self._free.pop()  # The last one used, so that few are ever opened.
-            mine: SimpleQueue[BaseDatabaseWrapper] = SimpleQueue()
+                self._free -= 1
+                return
+            mine: SimpleQueue[None] = SimpleQueue()
             self._queue.append(mine)
-        return mine.get()
+        mine.get()
 
-    def _release(self, connection: BaseDatabaseWrapper) -> None:
-        del connections[DEFAULT_DB_ALIAS]
+    def _release(self) -> None:
         with self._lock:
             if self._queue:
-                self._queue.popleft().put(connection)
+                self._queue.popleft().put(None)
             else:
-                self._free.append(connection)
+                self._free += 1
