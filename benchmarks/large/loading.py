@@ -79,5 +79,7 @@ def load(history, statements, models):
         list(pool.map(execute, builds))
     execute(";".join(filter(None, constraints)))
     execute("".join(connection.ops.sequence_reset_sql(no_style(), models)))
-    # Only now can it gather statistics for the indexes on expressions.
-    execute("DROP TABLE history; ANALYZE")
+    execute("DROP TABLE history")
+    # Only now can it gather statistics for the indexes on expressions. The first VACUUM misses
+    # rows if a transaction was open anywhere on the server.
+    execute("VACUUM ANALYZE")
