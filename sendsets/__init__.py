@@ -1,3 +1,3 @@
 """Settings, routes, commands and the dashboard."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
