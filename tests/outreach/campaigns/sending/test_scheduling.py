@@ -185,8 +185,8 @@ def test_racing_ticks_keep_to_the_cap(desk):
 
 def test_a_round_of_mail_wakes_its_mailbox_once(desk, monkeypatch):
     woken = []
-    for module in ("outreach.campaigns.sending.enqueue", "outreach.outbox.notify_worker"):
-        monkeypatch.setattr(f"{module}.notify_worker", woken.append)
+    monkeypatch.setattr("outreach.campaigns.sending.enqueue.notify_worker", woken.append)
+    monkeypatch.setattr("outreach.outbox.queueing.notify_if_first", woken.append)
     desk.start(5)
     desk.tick()
     assert (Send.objects.count(), woken) == (5, [desk.mailbox.pk])
